@@ -1,0 +1,1 @@
+"""Times skedu beside its peers: ``python -m benchmarks --help``."""

@@ -1,0 +1,154 @@
+"""Times one row: rivals interleaved, warm, on the same data, with their quality and memory."""
+
+import ctypes
+import gc
+import re
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from benchmarks.data import Dataset, Split
+
+SKEDU, SKLEARN = "skedu", "scikit-learn"
+_WARM_UP_ROWS = 600
+_MOST_REPEATS = 15
+
+
+def held_out_score(model: Any, data: Split) -> float:
+    """Accuracy or R² on the held-out rows."""
+    return model.score(data.X_test, data.y_test)
+
+
+def fit(model: Any, data: Split) -> None:
+    """Fit on the training rows."""
+    model.fit(data.X, data.y)
+
+
+def predict(model: Any, data: Split) -> None:
+    """Predict the held-out rows."""
+    model.predict(data.X_test)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One data set and the rivals on it.
+
+    `models` maps a library's name to a function that makes its model, so that a peer is imported
+    only when it runs. `prepare` runs once a model, untimed (`fit`, for timing `predict`); without
+    it each repeat gets a new model. `quality` is higher for better, and skedu's may fall short of
+    a rival's by `tolerance`.
+    """
+
+    label: str
+    dataset: Dataset
+    models: dict[str, Callable[[], Any]]
+    timed: Callable[[Any, Split], Any] = fit
+    prepare: Callable[[Any, Split], Any] | None = None
+    quality: Callable[[Any, Split], float] = held_out_score
+    tolerance: float = 0.005
+
+
+@dataclass(frozen=True)
+class Row:
+    """A speed target: over each peer, the geometric mean of its time over skedu's.
+
+    No single case may be under `floor` times scikit-learn's speed.
+    """
+
+    key: str
+    title: str
+    targets: dict[str, float]
+    cases: list[Case] = field(repr=False)
+    floor: float = 1.0
+
+
+def run_row(row: Row, folder: Path | None, seed: int, seconds: float) -> dict[str, Any]:
+    """Measure every case whose data is at hand, and compare with the row's targets."""
+    cases = [
+        run_case(case, case.dataset.load(folder, seed), seconds)
+        for case in row.cases
+        if folder or not case.dataset.real
+    ]
+    ratios = {
+        peer: statistics.geometric_mean(found)
+        for peer in row.targets
+        if (found := [case["ratios"][peer] for case in cases if peer in case["ratios"]])
+    }
+    misses = [f"under {row.targets[p]}x {p}" for p in ratios if ratios[p] < row.targets[p]]
+    for case in cases:
+        if case["ratios"].get(SKLEARN, row.floor) < row.floor:
+            misses.append(f"under {row.floor}x {SKLEARN} on {case['name']}")
+        if not case["equal_quality"]:
+            misses.append(f"lower quality on {case['name']}")
+    return {
+        "key": row.key,
+        "title": row.title,
+        "targets": row.targets,
+        "ratios": ratios,
+        "misses": misses,
+        "cases": cases,
+    }
+
+
+def run_case(case: Case, data: Split, seconds: float) -> dict[str, Any]:
+    """Take turns until each rival has had about `seconds`, and report medians."""
+    prepared = {name: _warm_model(case, make, data) for name, make in case.models.items()}
+    times: dict[str, list[float]] = {name: [] for name in case.models}
+    memory, quality = {}, {}
+    for repeat in range(_MOST_REPEATS):
+        for name, make in case.models.items():
+            if repeat and sum(times[name]) > seconds:
+                continue
+            model = prepared[name] if case.prepare else make()
+            if not repeat:
+                baseline = _reset_peak_memory()
+            _let_idle_threads_sleep()
+            start = time.perf_counter()
+            case.timed(model, data)
+            times[name].append(time.perf_counter() - start)
+            if not repeat:
+                memory[name] = _memory_in_mb("VmHWM") - baseline
+                quality[name] = float(case.quality(model, data))
+    median = {name: statistics.median(values) for name, values in times.items()}
+    shape = " x ".join(f"{size:,}" for size in getattr(data.X, "shape", (len(data.y),)))
+    return {
+        "name": f"{case.label}, {case.dataset.name} ({shape})",
+        "seconds": median,
+        "ratios": {name: median[name] / median[SKEDU] for name in median if name != SKEDU},
+        "peak_mb": memory,
+        "quality": quality,
+        "equal_quality": quality[SKEDU] >= max(quality.values()) - case.tolerance,
+    }
+
+
+def _warm_model(case: Case, make: Callable[[], Any], data: Split) -> Any:
+    """Run once, so that imports and compilation stay out of the timings."""
+    model = make()
+    if case.prepare:
+        case.prepare(model, data)
+    case.timed(model, Split(*(part[:_WARM_UP_ROWS] for part in data)))
+    return model
+
+
+def _let_idle_threads_sleep() -> None:
+    """BLAS and OpenMP threads spin after their work, which would slow the next rival."""
+    for _ in range(50):
+        used = time.process_time()
+        time.sleep(0.005)
+        if time.process_time() - used < 0.001:
+            return
+
+
+def _reset_peak_memory() -> float:
+    """Return freed memory to Linux and restart its record of the peak."""
+    gc.collect()
+    ctypes.CDLL("libc.so.6").malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    return _memory_in_mb("VmRSS")
+
+
+def _memory_in_mb(name: str) -> float:
+    return int(re.findall(rf"{name}:\s+(\d+)", Path("/proc/self/status").read_text())[0]) / 1024

@@ -1,0 +1,1 @@
+"""What every estimator shares: checks, weights, threads, compilation and progress."""

@@ -1,0 +1,83 @@
+"""The one Numba decorator, with a disk cache that is safe to share and never stale."""
+
+import functools
+import hashlib
+import inspect
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache, NullCache
+from numba.extending import is_jitted
+
+# Lets sums be reordered, hence vectorised, while NaN and infinity keep their meaning.
+_REORDER_SUMS = {"reassoc", "contract", "nsz"}
+
+
+def jit(
+    function: Callable[..., Any] | None = None, *, fast_sums: bool = False, inline: bool = False
+) -> Any:
+    """Compile a function of arrays and scalars on first use; it runs without the GIL.
+
+    `fast_sums` allows floating-point sums to be reordered, so keep it out of code that must
+    round in one particular way. `inline` is for small helpers that take arrays, where a call
+    would count references in the caller's hot loop.
+    """
+    if function is None:
+        return functools.partial(jit, fast_sums=fast_sums, inline=inline)
+    compiled = numba.njit(
+        function,
+        nogil=True,
+        error_model="numpy",
+        fastmath=_REORDER_SUMS if fast_sums else False,
+        inline="always" if inline else "never",
+        no_cfunc_wrapper=True,
+    )
+    if is_jitted(compiled):  # NUMBA_DISABLE_JIT=1 leaves plain Python, for a debugger
+        compiled._cache = _CachePerSignature(function)
+    return compiled
+
+
+class _CachePerSignature(NullCache):
+    """Numba's disk cache, with files of its own for each signature and version of the source.
+
+    Numba's own layout has two faults. Processes that save different signatures at once can pair
+    one's index with the other's code, and a function stays cached when its callees change.
+    """
+
+    def __init__(self, function: Any) -> None:
+        self._function = function
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        return self._files_for(signature).load_overload(signature, context)
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        self._files_for(signature).save_overload(signature, compiled)
+
+    def _files_for(self, signature: Any) -> Any:
+        digest = hashlib.sha256(f"{signature} {numba.config.BOUNDSCHECK}".encode())
+        for path in sorted(_source_files(self._function, set())):
+            digest.update(Path(path).read_bytes())
+        # Numba names the files after the function.
+        alias = types.FunctionType(self._function.__code__, self._function.__globals__)
+        alias.__qualname__ = f"{alias.__name__}_{digest.hexdigest()[:16]}"
+        try:
+            return FunctionCache(alias)
+        except RuntimeError:  # nowhere is writable: compile in each process
+            return NullCache()
+
+
+def _source_files(function: Any, seen: set[Any]) -> set[str]:
+    """The files that define `function` and every compiled function that it calls."""
+    seen.add(function)
+    files = {inspect.getfile(function), __file__}
+    names = function.__code__.co_names
+    used = [function.__globals__.get(name) for name in names]
+    modules = [value for value in used if inspect.ismodule(value)]
+    used += [vars(module).get(name) for module in modules for name in names]
+    for callee in used:
+        if is_jitted(callee) and callee.py_func not in seen:
+            files |= _source_files(callee.py_func, seen)
+    return files
