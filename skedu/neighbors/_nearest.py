@@ -1,0 +1,127 @@
+"""What "nearest" means: one formula for the distance, and one rule for ties.
+
+A search may rule rows out in any way it likes, but it measures those that remain with `distance`
+and ranks them with `offer`. That is why all searches agree to the last bit.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skedu._core.jit import jit
+
+#: In place of Minkowski's p: the cosine distance, between rows of length 1 or 0.
+COSINE = 0.0
+#: A sum of powers under this may have lost digits to underflow.
+TINY = 1e-290
+_NO_ROW = np.iinfo(np.intp).max
+
+
+class Neighbors(NamedTuple):
+    """The k nearest rows of each query. During a search, each line is a heap, farthest first."""
+
+    distances: np.ndarray
+    rows: np.ndarray
+
+
+def no_neighbors(n_queries: int, k: int) -> Neighbors:
+    """Heaps of placeholders, which any row displaces."""
+    return Neighbors(np.full((n_queries, k), np.inf), np.full((n_queries, k), _NO_ROW))
+
+
+@jit
+def power(gap: float, p: float) -> float:
+    """``|gap| ** p``, without the slow general power where p is 1 or 2."""
+    return gap * gap if p == 2 else abs(gap) if p == 1 else abs(gap) ** p
+
+
+@jit
+def add_gap(total: float, gap: float, p: float) -> float:
+    """Count one more column: add the gap's power, or where p is infinite keep the largest gap."""
+    return max(total, abs(gap)) if p == np.inf else total + power(gap, p)
+
+
+@jit
+def root(total: float, p: float) -> float:
+    """The distance for a total of all columns' gaps."""
+    return np.sqrt(total) if p == 2 else total if p == 1 or p == np.inf else total ** (1 / p)
+
+
+@jit
+def distance(a: np.ndarray, b: np.ndarray, p: float) -> float:
+    """``(sum |a - b| ** p) ** (1 / p)``, by direct subtraction, summed from left to right."""
+    total = 0.0
+    if p == COSINE:
+        dot = 0.0
+        for j in range(len(a)):
+            dot += a[j] * b[j]
+            total += (a[j] - b[j]) ** 2
+        # For unit rows this is 1 - dot, but it keeps the digits of a small angle.
+        return total / 2 if dot else 1.0
+
+    for j in range(len(a)):
+        total = add_gap(total, a[j] - b[j], p)
+    if TINY < total < np.inf:
+        return root(total, p)
+
+    # The powers may have overflowed or underflowed, so measure in units of the largest gap.
+    largest = 0.0
+    for j in range(len(a)):
+        largest = max(largest, abs(a[j] - b[j]))
+    if largest == 0 or largest == np.inf:
+        return largest
+    total = 0.0
+    for j in range(len(a)):
+        total = add_gap(total, (a[j] - b[j]) / largest, p)
+    return largest * root(total, p)
+
+
+@jit
+def _is_nearer(value: float, row: int, other_value: float, other_row: int) -> bool:
+    """Of two rows at the same distance, the one with the lower index is the nearer."""
+    return (value < other_value) | ((value == other_value) & (row < other_row))
+
+
+@jit
+def _replace_farthest(
+    values: np.ndarray, rows: np.ndarray, query: int, size: int, value: float, row: int
+) -> None:
+    """Put `row` at the top of the query's heap, and let it sink below all that are farther."""
+    hole = 0
+    while 2 * hole + 1 < size:
+        child = 2 * hole + 1
+        sibling = min(child + 1, size - 1)
+        child += _is_nearer(
+            values[query, child], rows[query, child], values[query, sibling], rows[query, sibling]
+        )
+        if not _is_nearer(value, row, values[query, child], rows[query, child]):
+            break
+        values[query, hole], rows[query, hole] = values[query, child], rows[query, child]
+        hole = child
+    values[query, hole], rows[query, hole] = value, row
+
+
+@jit
+def offer(values: np.ndarray, rows: np.ndarray, query: int, value: float, row: int) -> None:
+    """Keep `row` if it is nearer than the farthest of the query's k neighbours so far."""
+    if _is_nearer(value, row, values[query, 0], rows[query, 0]):
+        _replace_farthest(values, rows, query, values.shape[1], value, row)
+
+
+@jit
+def sort_nearest_first(values: np.ndarray, rows: np.ndarray) -> None:
+    """Turn each heap into a sorted line, by moving its farthest row to the end in turn."""
+    for query in range(len(values)):
+        for last in range(values.shape[1] - 1, 0, -1):
+            value, row = values[query, last], rows[query, last]
+            values[query, last], rows[query, last] = values[query, 0], rows[query, 0]
+            _replace_farthest(values, rows, query, last, value, row)
+
+
+@jit
+def keep_lowest(lowest: np.ndarray, query: int, value: float) -> None:
+    """Merge `value` into the query's k lowest values, highest first. No branch, unlike a heap."""
+    last = lowest.shape[1] - 1
+    for j in range(last):
+        lowest[query, j] = max(min(lowest[query, j], value), lowest[query, j + 1])
+    lowest[query, last] = min(lowest[query, last], value)
