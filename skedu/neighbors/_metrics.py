@@ -24,9 +24,9 @@ _P_OF = {
 }
 _NAME_OF = {1: "manhattan", 2: "euclidean", np.inf: "chebyshev"}
 _ON_BOOLEANS = ["dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule"]
-_FROM_SCIPY = ["minkowski", "braycurtis", "canberra", "hamming", *_ON_BOOLEANS]
+_FROM_SCIPY = ["minkowski", "canberra", "hamming", *_ON_BOOLEANS]
 _MAPPED = ["sqeuclidean", "cosine", "correlation", "seuclidean", "mahalanobis", "haversine"]
-NAMES = sorted([*_P_OF, *_FROM_SCIPY, *_MAPPED, "p", "nan_euclidean", "precomputed"])
+NAMES = sorted([*_P_OF, *_FROM_SCIPY, *_MAPPED, "p", "braycurtis", "nan_euclidean", "precomputed"])
 _PARAMETERS = {
     **{name: {"w"} for name in _FROM_SCIPY},
     "minkowski": {"p", "w"},
@@ -87,6 +87,8 @@ def make_metric(name: Any, params: dict[str, Any], X: Matrix) -> Metric:
             return Metric(2.0, _whitening(name, params, X))
         case "haversine":
             return Metric(2.0, _onto_sphere, lambda chord: 2 * np.arcsin(np.minimum(chord / 2, 1)))
+        case "braycurtis":  # SciPy's differs on negative values
+            return Metric(measure=DistanceMetric.get_metric(name).pairwise)
         case "nan_euclidean":
             return Metric(measure=nan_euclidean_distances)
     if params.get("w") is not None:

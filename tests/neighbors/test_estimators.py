@@ -19,7 +19,7 @@ COVARIANCE = np.cov(X.T) + 0.3
 METRICS = [
     *({"metric": name} for name in ("l1", "l2", "chebyshev", "sqeuclidean", "cosine")),
     *({"metric": name} for name in ("correlation", "canberra", "nan_euclidean")),
-    {"metric": "braycurtis", "algorithm": "brute"},  # scikit-learn's tree has another formula
+    {"metric": "braycurtis"},
     {"p": 3},
     {"p": 0.5},
     {"p": None, "metric_params": {"p": 1}},
