@@ -165,9 +165,15 @@ class SoftmaxLogLoss(NamedTuple):
     """
 
     def value(self, y: np.ndarray, z: np.ndarray) -> np.ndarray:
-        shifted = z - z.max(axis=1, keepdims=True)
-        own = shifted[np.arange(len(y)), y]
-        return np.log(np.exp(shifted, out=shifted).sum(axis=1)) - own
+        return self.value_and_probabilities(y, z)[0]
+
+    def value_and_probabilities(self, y: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The loss and p, which share their exponentials."""
+        p = z - z.max(axis=1, keepdims=True)
+        own = p[np.arange(len(y)), y]
+        total = np.exp(p, out=p).sum(axis=1)
+        p /= total[:, None]
+        return np.log(total) - own, p
 
     def derivative(self, y: np.ndarray, z: np.ndarray) -> np.ndarray:
         p = softmax(z)

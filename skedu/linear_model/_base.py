@@ -1,0 +1,164 @@
+"""Predicting with a fitted linear model: ``z = X w + b``."""
+
+import warnings
+from typing import Any, NoReturn, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skedu._core.base import Estimator
+from skedu._core.features import Matrix, check_features, require_finite
+from skedu._core.threads import blocks, map_in_threads
+
+_VALUES_PER_BLOCK = 2**19
+
+
+class BaseLinearModel(Estimator):
+    """A model whose scores are ``X @ coef_.T + intercept_``."""
+
+    coef_: Any
+    intercept_: Any
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _check_features(self, X: ArrayLike, *, reset: bool) -> Matrix:
+        """X without a copy. The caller looks for gaps, in a pass that it makes anyway."""
+        return check_features(
+            self,
+            X,
+            reset=reset,
+            sparse_format="csr",
+            keep_float32=True,
+            order=None,
+            check_finite=False,
+        )
+
+    def _dense_coef(self) -> np.ndarray:
+        return self.coef_.toarray() if sparse.issparse(self.coef_) else np.asarray(self.coef_)
+
+    def _scores(self, X: ArrayLike) -> np.ndarray:
+        X = self._check_features(X, reset=False)
+        scores = _product(X, self._dense_coef().T)
+        scores += self.intercept_
+        if not np.isfinite(scores).all():
+            self._refuse(X)
+        return scores
+
+    def _refuse(self, X: Matrix) -> NoReturn:
+        """Say why something computed from X is not finite."""
+        require_finite(self, X)
+        raise ValueError("The data are so large or so small that float64 overflows. Rescale them.")
+
+    def _warn_not_converged(self, cure: str = "Raise max_iter or tol.") -> None:
+        warnings.warn(
+            f"{type(self).__name__} stopped before it had converged. {cure}",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+
+
+def _product(X: Matrix, coef: np.ndarray) -> np.ndarray:
+    """``X @ coef``, in blocks so that float32 rows become float64 while they are in the cache."""
+
+    def of_rows(rows: Matrix) -> np.ndarray:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return rows @ coef
+
+    if sparse.issparse(X) or X.dtype == np.float64 or X.size <= _VALUES_PER_BLOCK:
+        return of_rows(X)
+    parts = blocks(len(X), max(_VALUES_PER_BLOCK // X.shape[1], 16))
+    return np.concatenate(map_in_threads(lambda rows: of_rows(X[rows].astype(float)), parts))
+
+
+class BaseLinearRegressor(RegressorMixin, BaseLinearModel):
+    """A linear model whose score is its prediction."""
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predict ``X @ coef_.T + intercept_``.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows to predict.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_targets)
+            The predictions.
+        """
+        return self._scores(X)
+
+
+class BaseSparsifiable(BaseLinearModel):
+    """A linear model that an L1 penalty can leave with mostly zero coefficients."""
+
+    def sparsify(self) -> Self:
+        """Store `coef_` as a sparse array, which makes a saved model with many zeros smaller."""
+        check_is_fitted(self)
+        self.coef_ = sparse.csr_array(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Store `coef_` as a NumPy array again."""
+        check_is_fitted(self)
+        self.coef_ = self._dense_coef()
+        return self
+
+
+class BaseLinearClassifier(ClassifierMixin, BaseSparsifiable):
+    """A linear model that predicts the class with the highest score."""
+
+    classes_: np.ndarray
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """Compute the scores ``X @ coef_.T + intercept_``.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows to score.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_classes)
+            With two classes, one score, which is positive for ``classes_[1]``.
+        """
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        """Predict the class with the highest score.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The rows to classify.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            One of `classes_` for each row.
+        """
+        winners = best_class(self.decision_function(X))
+        return self.classes_.take(winners)
+
+
+def best_class(scores: np.ndarray) -> np.ndarray:
+    """The position of each row's class, from one score a row or one for each class."""
+    return (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+
+
+def favour_best_class(p: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Where probabilities round to a tie, add one last bit to that of the predicted class."""
+    best = best_class(scores)
+    rows = np.flatnonzero(best != (p[:, 1] > p[:, 0] if scores.ndim == 1 else p.argmax(axis=1)))
+    p[rows, best[rows]] = np.nextafter(p[rows].max(axis=1), 1)
+    return p

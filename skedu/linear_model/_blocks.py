@@ -1,0 +1,77 @@
+"""Matrix products over blocks of rows, which stay in the cache and spread over the cores."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from skedu._core.features import Matrix
+from skedu._core.threads import blocks, map_in_threads
+
+_VALUES_PER_BLOCK = 2**19
+#: How many numbers of partial results may wait to be added up.
+_PENDING_VALUES = 2**21
+
+
+class Block(NamedTuple):
+    """Consecutive rows of a matrix A, and their transpose, which SciPy is slow to make."""
+
+    rows: slice
+    A: Matrix
+    transposed: Matrix
+
+
+def row_blocks(A: Matrix, n_outputs: int = 1) -> list[Block]:
+    """Cut a dense or CSR matrix into blocks, each worth a thread's while."""
+    n_rows, n_columns = A.shape
+    work = A.size + 8 * n_rows * n_outputs  # a row's loss costs about as much as 8 values
+    if sparse.issparse(A):
+        # Each block yields a whole gradient, which must not outweigh the block.
+        n_blocks = min(2 * n_outputs * work // _VALUES_PER_BLOCK, A.size // (4 * n_columns), 16)
+    else:
+        n_blocks = min(work // _VALUES_PER_BLOCK, n_rows // 64)
+    if n_blocks < 1:
+        return [Block(slice(0, n_rows), A, A.T)]
+    n_blocks += n_blocks % 2
+    parts = [(rows, take_rows(A, rows)) for rows in blocks(n_rows, -(-n_rows // n_blocks))]
+    return [Block(rows, part, part.T) for rows, part in parts]
+
+
+def take_rows(A: Matrix, rows: slice) -> Matrix:
+    """``A[rows]``, without SciPy's look at every entry."""
+    if not sparse.issparse(A):
+        return A[rows]
+    starts = A.indptr[rows.start : rows.stop + 1]
+    entries = slice(starts[0], starts[-1])
+    parts = A.data[entries], A.indices[entries], starts - starts[0]
+    return sparse.csr_array(parts, shape=(len(starts) - 1, A.shape[1]))
+
+
+def add_up(function: Callable[[Any], np.ndarray], items: Sequence[Any], size: int) -> np.ndarray:
+    """``sum(map(function, items))`` on several threads, for new arrays of about `size` values."""
+    total = None
+    for some in blocks(len(items), max(_PENDING_VALUES // size // 2 * 2, 2)):
+        for part in map_in_threads(function, items[some]):
+            total = part if total is None else np.add(total, part, out=total)
+    assert total is not None
+    return total
+
+
+def gram_blocks(n_rows: int, n_columns: int) -> list[slice]:
+    """Blocks of rows for ``A.T @ A``: small enough for the cache, but taller than wide."""
+    size = max(2**17 // n_columns, min(4 * n_columns, 2048))
+    n_blocks = -(-n_rows // size)
+    return blocks(n_rows, -(-n_rows // (n_blocks + (n_blocks > 1) * (n_blocks % 2))))
+
+
+def cholesky(matrix: np.ndarray) -> np.ndarray | None:
+    """The upper triangle R with ``R.T @ R == matrix``, or None unless it is positive definite."""
+    factor, failed = lapack.dpotrf(matrix.T)
+    return None if failed else factor
+
+
+def cholesky_solve(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Solve ``R.T @ R @ x = right``, without the checks that outweigh a small solve."""
+    return lapack.dpotrs(factor, right)[0]

@@ -1,0 +1,195 @@
+"""Newton's method: step to the minimum of the objective's quadratic model, ``H step = -g``.
+
+It needs a handful of steps whatever the units and correlations of the columns, and the gain that
+the model predicts says how far the optimum is.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+
+from skedu.linear_model._blocks import cholesky, cholesky_solve
+from skedu.linear_model._l1_step import L1Step
+from skedu.linear_model._objective import Objective, Point
+
+Solver = Callable[[np.ndarray], np.ndarray]
+
+#: The most numbers in a stored Hessian, unless the data hold more.
+_LARGEST_HESSIAN = 2**22
+_MOST_PRODUCTS = 500
+
+
+class Newton:
+    """Minimises an objective one `step` at a time, until a step gains under `tol` of it."""
+
+    def __init__(self, objective: Objective, V: np.ndarray, tol: float) -> None:
+        self.objective, self.tol = objective, max(tol, 1e-15)
+        self.converged = False
+        #: Whether rounding errors ended the search early.
+        self.stuck = False
+        self._direction = L1Step(objective) if objective.has_l1 else SmoothStep(objective)
+        self.point = objective.at(V)
+        # Without a penalty, separable classes have no optimum: the loss only tends to 0.
+        self._negligible = 1e-9 * min(self.point.value, objective.share.sum())
+
+    @classmethod
+    def from_sample(cls, objective: Objective, V: np.ndarray, tol: float) -> "Newton":
+        """Begin at the optimum for a sample of the rows, if there are plenty."""
+        n_rows, n_sampled = len(objective.y), max(40 * V.size, 2000)
+        if n_rows < 5 * n_sampled or sparse.issparse(objective.A):
+            return cls(objective, V, tol)
+        rows = np.sort(np.random.default_rng(0).integers(n_rows, size=n_sampled))
+        if not objective.share[rows].any():
+            return cls(objective, V, tol)
+        rehearsal = cls(objective.on_rows(rows), V, tol=0.01)
+        value_at_start = rehearsal.point.value
+        for _ in range(10):
+            if not rehearsal.done:
+                rehearsal.step()
+        newton = cls(objective, rehearsal.point.V, tol)
+        if not newton.point.value < value_at_start:  # the sample was misleading
+            return cls(objective, V, tol)
+        if isinstance(newton._direction, SmoothStep):
+            newton._direction.borrow_hessian(rehearsal.objective, rehearsal.point)
+        return newton
+
+    @property
+    def done(self) -> bool:
+        """Whether further steps are of no use."""
+        return self.converged or self.stuck
+
+    def restart(self, tol: float) -> None:
+        """Go on after the objective has been changed a little."""
+        self.point, self.tol = self.objective.at(self.point.V), tol
+        self.converged = self.stuck = False
+        self._direction.forget()
+
+    def step(self) -> None:
+        """Take as much of the Newton step as lowers the objective."""
+        point = self.point
+        direction, slope = self._direction(point)
+        size = max(point.value, self._negligible)
+        is_last = -slope / 2 <= self.tol * size
+        length = 1.0
+        for _ in range(50):
+            trial = self.objective.at(point.V + length * direction)
+            rise = trial.value - point.value
+            if rise <= 1e-4 * length * slope + 1e-15 * size:
+                self.point, self.converged = trial, is_last
+                return
+            if is_last:
+                break
+            # Go to the minimum of the parabola through what is known, within reason.
+            best = -slope * length / (2 * (rise - slope * length)) if np.isfinite(rise) else 0.0
+            length *= min(max(best, 0.1), 0.5)
+            self._direction.forget()
+        self.converged = -slope / 2 <= max(self.tol, 1e-10) * size
+        self.stuck = not self.converged
+
+
+class SmoothStep:
+    """Solves ``H step = -g``, by whichever way has been cheaper.
+
+    Factorising H solves it at once. Conjugate gradients need only products with H, and few of
+    them if an earlier factor guides them. So they run until they have cost as much as a factor.
+    """
+
+    def __init__(self, objective: Objective) -> None:
+        self._objective = objective
+        self._guide: Solver | None = None
+        self._n_products = 0
+        #: The gain of the last step, if its factor may be good for another.
+        self._gain = 0.0
+        self._progress = 1.0
+
+        width, n_outputs = objective.A.shape[1], objective.n_outputs
+        room = max(_LARGEST_HESSIAN, objective.A.size)
+        self._is_whole = n_outputs == 1 or (n_outputs * width) ** 2 <= room
+        self._price = self._price_of_factor() if n_outputs * width**2 <= 2 * room else np.inf
+
+    def _price_of_factor(self) -> float:
+        """Roughly how many products with H take as long as forming and factorising it."""
+        A, n_outputs = self._objective.A, self._objective.n_outputs
+        n_rows, width = A.shape
+        size, n_factors = (n_outputs * width, 1) if self._is_whole else (width, n_outputs)
+        factor = n_factors * (n_rows * size * (1 + size / 80) + size**3 / 50 + 4 * size**2)
+        per_value = 2 * n_outputs if sparse.issparse(A) else 0.4 + n_outputs / 12
+        return factor / (A.size * per_value + 2 * n_rows * n_outputs + 30_000)
+
+    def borrow_hessian(self, objective: Objective, point: Point) -> None:
+        """Try the Hessian of a similar objective first."""
+        if self._is_whole and np.isfinite(self._price):
+            self._guide, self._gain = _inverse(objective.hessian(point)), np.inf
+
+    def forget(self) -> None:
+        """Trust the last factor as a guide only."""
+        self._gain = 0.0
+
+    def __call__(self, point: Point) -> tuple[np.ndarray, float]:
+        """The step, and the objective's slope along it."""
+        downhill = -point.gradient
+        step = None
+        if self._gain and self._price > 1:
+            # Close to the optimum H barely changes, and its factor keeps making fast progress.
+            step = self._guided(downhill)
+            if not np.vdot(step, downhill) < self._gain / 15:
+                step, self._gain = None, 0.0
+        if step is None and self._n_products + 3 < self._price:
+            step = self._conjugate_gradients(point)
+            if self._is_whole and self._n_products > self._price:
+                step = None
+        if step is None:
+            self._factorise(point)
+            step = self._guided(downhill) if self._is_whole else self._conjugate_gradients(point)
+            self._gain = float(self._is_whole)
+        gain = float(np.vdot(step, downhill))
+        self._gain = gain if self._gain else 0.0
+        self._progress = gain / point.value if point.value > 0 else 0.0
+        return step, -gain
+
+    def _factorise(self, point: Point) -> None:
+        objective, self._n_products = self._objective, 0
+        if self._is_whole:
+            self._guide = _inverse(objective.hessian(point))
+        else:  # too large: ignore how the classes interact
+            each = [_inverse(objective.hessian_of_output(c)) for c in objective.curvatures(point)]
+            self._guide = lambda R: np.array([solve(r) for solve, r in zip(each, R, strict=True)])
+
+    def _guided(self, residual: np.ndarray) -> np.ndarray:
+        if self._guide is None:  # standard units are a diagonal guide already
+            return residual
+        without_drift = self._objective.without_drift
+        return without_drift(self._guide(without_drift(residual)))
+
+    def _conjugate_gradients(self, point: Point) -> np.ndarray:
+        """A step that is more exact the nearer the optimum is, unless a factor is cheaper."""
+        step, residual = np.zeros_like(point.V), -point.gradient
+        search = self._guided(residual)
+        error = np.vdot(residual, search)
+        small_enough = error * min(0.1, max(abs(self._progress) ** 0.5, 1e-4))
+        for n_products in range(_MOST_PRODUCTS):
+            if not error > small_enough or (self._is_whole and self._n_products > self._price):
+                break
+            self._n_products += 1
+            bent = self._objective.hessian_times(point, search)
+            curvature = np.vdot(search, bent)
+            if not curvature > 0:
+                return step if n_products else search
+            step += error / curvature * search
+            residual = residual - error / curvature * bent
+            guided = self._guided(residual)
+            error, earlier = np.vdot(residual, guided), error
+            search = guided + error / earlier * search
+        return step
+
+
+def _inverse(hessian: np.ndarray) -> Solver:
+    """Multiplication by the inverse of H, with a little added where it is singular."""
+    diagonal = hessian.diagonal().copy()
+    size = diagonal + 1e-12 * (diagonal.max() or 1.0)
+    for share in (1e-13, 1e-10, 1e-7, 1e-4, 1.0):
+        hessian.flat[:: len(hessian) + 1] = diagonal + share * size
+        if (factor := cholesky(hessian)) is not None:
+            return lambda right: cholesky_solve(factor, right.ravel()).reshape(right.shape)
+    raise ValueError("The curvature of the loss overflows float64. Rescale X or the weights.")

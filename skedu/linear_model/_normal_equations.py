@@ -1,0 +1,202 @@
+"""Least squares by the normal equations, ``(X'X + alpha I) w = X'y``.
+
+They are the fastest way, but square the condition number. So each direct solver here returns
+None where too few digits would be left, and `_orthogonal` takes over.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.linalg import LinearOperator, cg
+
+from skedu._core.features import Matrix
+from skedu._core.moments import Moments
+from skedu._core.threads import single_threaded_blas
+from skedu.linear_model._blocks import (
+    Block,
+    add_up,
+    cholesky,
+    cholesky_solve,
+    gram_blocks,
+    row_blocks,
+    take_rows,
+)
+from skedu.linear_model._scaling import Scaling
+
+#: Conjugate gradients leave columns within this factor of the typical size as they are.
+_COMPARABLE_SIZE = 30.0
+
+
+@dataclass
+class Problem:
+    """Minimise ``sum(weight * (Y - X w - b)**2) + alpha * |w|**2`` for each column of Y."""
+
+    X: Matrix
+    Y: np.ndarray
+    #: All positive.
+    weight: np.ndarray
+    alpha: float
+    fit_intercept: bool
+    moments: Moments
+
+    @functools.cached_property
+    def _is_weighted(self) -> bool:
+        return bool((self.weight != 1).any())
+
+    def standard_units(self) -> Scaling:
+        """Units in which the normal equations have a diagonal of about the total weight."""
+        floor = np.sqrt(self.alpha) / np.sqrt(self.weight.sum())
+        return Scaling.of(self.moments, centred=self.fit_intercept, floor=floor)
+
+    def table(self, rows: slice, scaling: Scaling) -> np.ndarray:
+        """Rows of ``[X, 1, Y]``, times the roots of their weights; 0 for 1 without intercept."""
+        n_features = self.X.shape[1]
+        table = np.empty((rows.stop - rows.start, n_features + 1 + self.Y.shape[1]))
+        scaling.fill(table, take_rows(self.X, rows), bias=1.0)
+        if not self.fit_intercept:
+            table[:, n_features] = 0
+        table[:, n_features + 1 :] = self.Y[rows]
+        if self._is_weighted:
+            table *= np.sqrt(self.weight[rows, None])
+        return table
+
+
+class Solution(NamedTuple):
+    """One row of `coef` and one `intercept` for each target."""
+
+    coef: np.ndarray
+    intercept: np.ndarray
+    rank: int | None = None
+    #: Computes the singular values of the centred X, for those who want them.
+    singular_values: Callable[[], np.ndarray] | None = None
+    n_iter: np.ndarray | None = None
+    converged: bool = True
+
+
+def solve_tall(problem: Problem, smallest_rcond: float) -> Solution | None:
+    """Form the normal equations in one pass over X, and solve them by Cholesky's method."""
+    (n_rows, d), scaling = problem.X.shape, problem.standard_units()
+    width = d + 1 + problem.Y.shape[1]
+
+    def products_of(rows: slice) -> np.ndarray:
+        with np.errstate(over="ignore", invalid="ignore"):
+            table = problem.table(rows, scaling)
+            return table.T @ table
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        products = add_up(products_of, gram_blocks(n_rows, width), width**2)
+    if not np.isfinite(products).all():
+        return None
+
+    # The column of ones holds the means, and removing them removes the intercept.
+    means = products[d] / products[d, d] if problem.fit_intercept else products[d]
+    used = np.flatnonzero(scaling.gain)
+    centred = products[used] - np.outer(means[used], products[d])
+    gram, right = centred[:, used], centred[:, d + 1 :]
+    penalty = (np.sqrt(problem.alpha) * scaling.gain[used]) ** 2
+    gram.flat[:: len(used) + 1] += penalty
+    solved = _solve_if_safe(gram, right, products.diagonal()[used] + penalty, smallest_rcond)
+    if solved is None:
+        return None
+
+    weights = np.zeros((problem.Y.shape[1], d))
+    weights[:, used] = solved[0].T
+    coef, intercept = scaling.to_model(weights, means[d + 1 :] - weights @ means[:d])
+    return Solution(
+        coef, intercept, len(used), lambda: linalg.svdvals(solved[1] * scaling.scale[used])
+    )
+
+
+def solve_wide(problem: Problem, smallest_rcond: float) -> Solution | None:
+    """With more columns than rows, ``w = X'(X X' + alpha I)^-1 y`` is the smaller system."""
+    (n_rows, d), (mean, std) = problem.X.shape, problem.moments
+    centre = mean * problem.fit_intercept
+    size = np.hypot(std, mean - centre)
+    unit = max(size.max(), np.sqrt(problem.alpha), 1e-300)  # one for all keeps the norm's meaning
+    scaling = Scaling(centre, np.full(d, unit), (size > 0) / unit)
+    table = problem.table(slice(0, n_rows), scaling)
+    A, ones, Y = table[:, :d], table[:, d], table[:, d + 1 :]
+
+    kernel = A @ A.T
+    system = kernel + (np.sqrt(problem.alpha) / unit) ** 2 * np.eye(n_rows)
+    if problem.fit_intercept:
+        # Centring leaves no curvature along the ones. Y has no part there, so any will do.
+        system += np.outer(ones, ones) * (system.trace() / n_rows / (ones @ ones))
+    solved = _solve_if_safe(system, Y, system.diagonal(), smallest_rcond)
+    if solved is None:
+        return None
+    coef, intercept = scaling.to_model(solved[0].T @ A, np.zeros(Y.shape[1]))
+    return Solution(
+        coef,
+        intercept,
+        n_rows - problem.fit_intercept,
+        lambda: unit * np.sqrt(linalg.eigvalsh(kernel)[::-1].clip(0)),
+    )
+
+
+def _solve_if_safe(
+    system: np.ndarray, right: np.ndarray, size: np.ndarray, smallest_rcond: float
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """The solution and the Cholesky factor. Rounding errors in `system` go with its `size`."""
+    if not (len(size) and size.min() > 0):
+        return None
+    root = np.sqrt(size)
+    balanced = system / root / root[:, None]
+    with single_threaded_blas():
+        factor = cholesky(balanced)
+        if factor is None:
+            return None
+        rcond = linalg.lapack.dpocon(factor, max(np.abs(balanced).sum(axis=0).max(), 1.0))[0]
+        if not rcond >= smallest_rcond:
+            return None
+        return cholesky_solve(factor, right / root[:, None]) / root[:, None], factor * root
+
+
+def solve_iteratively(problem: Problem, tol: float, max_iter: int | None) -> Solution:
+    """Conjugate gradients, which need only products with X and so keep it sparse."""
+    weight, d = problem.weight, problem.X.shape[1]
+    scaling = _comparable_units(problem)
+    A = scaling.apply(problem.X)[0]
+    parts, penalty = row_blocks(A), (np.sqrt(problem.alpha) / scaling.scale) ** 2
+    totals = (A.T @ weight) * problem.fit_intercept
+    means = totals / weight.sum()
+
+    def times_system(v: np.ndarray) -> np.ndarray:
+        def of_block(block: Block) -> np.ndarray:
+            return block.transposed @ (weight[block.rows] * (block.A @ v))
+
+        return add_up(of_block, parts, d) - totals * (means @ v) + penalty * v
+
+    system = LinearOperator((d, d), times_system, dtype=np.float64)
+    weights = np.empty((problem.Y.shape[1], d))
+    n_iter, converged = np.zeros(len(weights), np.intp), True
+    with single_threaded_blas():
+        for k, y in enumerate(problem.Y.T):
+
+            def count(_: np.ndarray, k: int = k) -> None:
+                n_iter[k] += 1
+
+            right = A.T @ (weight * y)
+            weights[k], failed = cg(system, right, rtol=tol, maxiter=max_iter, callback=count)
+            converged &= not failed
+    return Solution(
+        *scaling.to_model(weights, -weights @ means), n_iter=n_iter, converged=converged
+    )
+
+
+def _comparable_units(problem: Problem) -> Scaling:
+    """One unit for all columns, so that the smallest solution is found, but for outlandish ones."""
+    centre, size, gain = problem.standard_units()
+    typical = np.median(size[gain > 0]) if gain.any() else 1.0
+    scale = typical * (size / size.clip(typical / _COMPARABLE_SIZE, typical * _COMPARABLE_SIZE))
+    return Scaling(centre, scale, (gain > 0) / scale)
+
+
+def is_large_and_sparse(X: Matrix) -> bool:
+    """Whether treating X as dense would cost more than a few hundred sparse products."""
+    dense_work = X.shape[0] * X.shape[1] * (min(X.shape) + 100)
+    return sparse.issparse(X) and dense_work > max(5000 * X.nnz, 1e8)

@@ -1,0 +1,213 @@
+"""The penalised loss of a linear model, with its gradient and Hessian.
+
+With A the standardised rows (and a column for the intercept) and V a row of weights for each
+output, the objective is ``sum(share * loss(y, A V')) + sum(l2 V**2 / 2 + l1 |V|)``.
+"""
+
+import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skedu._core.features import Matrix
+from skedu._core.jit import jit
+from skedu._core.threads import map_in_threads
+from skedu.linear_model._blocks import Block, add_up, gram_blocks, row_blocks, take_rows
+from skedu.linear_model._scaling import Scaling
+from skedu.losses import SoftmaxLogLoss
+
+
+class Point(NamedTuple):
+    """The objective at one V."""
+
+    V: np.ndarray
+    value: float
+    #: Of all but the L1 term, which has none at 0.
+    gradient: np.ndarray
+    #: What the Hessian needs of each row, in an array of shape (n_outputs, n_rows).
+    bend: np.ndarray
+
+
+class Design:
+    """A data set in standard units, with the penalty in the same units.
+
+    The penalties `l2` and `l1` are given for the caller's coefficients. `bias` is the value of the
+    constant feature, whose weight is penalised like the others: infinity makes the intercept
+    free, and 0 leaves it out.
+    """
+
+    def __init__(self, X: Matrix, scaling: Scaling, l2: float, l1: float, bias: float) -> None:
+        n_values = X.shape[0] * X.shape[1]
+        if sparse.issparse(X) and n_values < max(4 * X.nnz, 50_000):
+            X = X.toarray()
+        # Like any column, a heavily penalised constant is best kept small.
+        self._constant = float(1 / np.hypot(1, np.sqrt(l2) / bias)) if bias else 0.0
+        self.A, self.is_finite = scaling.apply(X, self._constant)
+        self.scaling = scaling
+        per_unit = np.append(1 / scaling.scale, [self._constant / bias] if bias else [])
+        self.l2, self.l1 = (np.sqrt(l2) * per_unit) ** 2, l1 * per_unit
+
+    def to_model(self, V: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The caller's coefficients and intercepts."""
+        return self.scaling.to_model(V[:, : len(self.scaling.scale)], self._constant * V[:, -1])
+
+    def from_model(self, coef: np.ndarray, intercept: np.ndarray) -> np.ndarray:
+        """The inverse of `to_model`."""
+        weights, offset = self.scaling.from_model(coef * (self.scaling.gain > 0), intercept)
+        return np.c_[weights, offset / self._constant] if self._constant else weights
+
+
+class Objective:
+    """One score a row, under a loss with a curvature. `share` is each row's part of the weight."""
+
+    n_outputs = 1
+
+    def __init__(self, design: Design, y: np.ndarray, share: np.ndarray, loss: Any) -> None:
+        self.A, self.l2, self.l1 = design.A, design.l2, design.l1
+        self.y, self.share, self.loss = y, share, loss
+        self.has_l1 = bool(self.l1.any())
+        self.blocks = row_blocks(self.A, self.n_outputs)
+
+    def on_rows(self, rows: np.ndarray) -> "Objective":
+        """The objective as a sample of the rows estimates it."""
+        sample = copy.copy(self)
+        sample.A, sample.y, sample.share = self.A[rows], self.y[rows], self.share[rows]
+        sample.share *= self.share.sum() / sample.share.sum()
+        sample.blocks = row_blocks(sample.A, self.n_outputs)
+        return sample
+
+    def at(self, V: np.ndarray) -> Point:
+        """The value and the gradient, in one pass over the rows."""
+        bend = np.empty((self.n_outputs, len(self.y)))
+
+        def of_block(block: Block) -> tuple[float, np.ndarray]:
+            with np.errstate(over="ignore", invalid="ignore"):  # the line search rejects those
+                value, slope, bend[:, block.rows] = self._terms(block.rows, _scores(block, V))
+                return value, _pull_back(block, slope)
+
+        gradient = self.l2 * V
+        value = 0.5 * np.vdot(gradient, V) + ((np.abs(V) @ self.l1).sum() if self.has_l1 else 0.0)
+        for part_of_value, part_of_gradient in map_in_threads(of_block, self.blocks):
+            value += part_of_value
+            gradient += part_of_gradient
+        return Point(V, float(value), gradient, bend)
+
+    def _terms(self, rows: slice, Z: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        y, z, share = self.y[rows], Z[0], self.share[rows]
+        slope = share * self.loss.derivative(y, z)
+        return share @ self.loss.value(y, z), slope[None], share * self.loss.curvature(y, z)
+
+    def hessian_times(self, point: Point, D: np.ndarray) -> np.ndarray:
+        """``H D``, without forming H."""
+
+        def of_block(block: Block) -> np.ndarray:
+            return _pull_back(block, self._bent(point, block.rows, _scores(block, D)))
+
+        return add_up(of_block, self.blocks, D.size) + self.l2 * D
+
+    def _bent(self, point: Point, rows: slice, change: np.ndarray) -> np.ndarray:
+        """How the slopes of the rows' losses answer a change in their scores."""
+        change *= point.bend[:, rows]
+        return change
+
+    def curvatures(self, point: Point) -> np.ndarray:
+        """The second derivative of each row's weighted loss in each of its scores."""
+        return point.bend
+
+    def hessian(self, point: Point) -> np.ndarray:
+        """``A' diag(curvature) A + diag(l2)``."""
+        return self.hessian_of_output(point.bend[0])
+
+    def hessian_of_output(self, curvature: np.ndarray) -> np.ndarray:
+        """The Hessian in one output's weights, given its row of `curvatures`."""
+        hessian = weighted_gram(self.A, np.sqrt(curvature)[None])
+        hessian.flat[:: len(hessian) + 1] += self.l2
+        return hessian
+
+    def without_drift(self, D: np.ndarray) -> np.ndarray:
+        """A step without the part that no prediction depends on."""
+        return D
+
+
+class SoftmaxObjective(Objective):
+    """One score for each class. A row's Hessian in its scores is ``diag(p) - outer(p, p)``."""
+
+    def __init__(self, design: Design, y: np.ndarray, share: np.ndarray, n_classes: int) -> None:
+        self.n_outputs = n_classes
+        super().__init__(design, y, share, SoftmaxLogLoss())
+
+    def _terms(self, rows: slice, Z: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        y, share = self.y[rows], self.share[rows]
+        value, p = self.loss.value_and_probabilities(y, Z.T)
+        slope = p.T * share
+        slope[y, np.arange(len(y))] -= share
+        return share @ value, slope, p.T
+
+    def _bent(self, point: Point, rows: slice, change: np.ndarray) -> np.ndarray:
+        p = point.bend[:, rows]
+        change -= np.einsum("ki,ki->i", p, change)
+        change *= p
+        change *= self.share[rows]
+        return change
+
+    def curvatures(self, point: Point) -> np.ndarray:
+        return self.share * point.bend * (1 - point.bend)
+
+    def hessian(self, point: Point) -> np.ndarray:
+        n_classes, width = point.V.shape
+        hessian = weighted_gram(self.A, point.bend * np.sqrt(self.share))
+        hessian *= -1
+        # The probabilities sum to 1, so each row of blocks sums to 0. That gives the diagonal
+        # blocks without the cancellation in p - p**2.
+        by_class, k = hessian.reshape(n_classes, width, n_classes, width), np.arange(n_classes)
+        by_class[k, :, k] = 0
+        by_class[k, :, k] = np.diag(self.l2) - by_class.sum(axis=2)
+        return hessian
+
+    def without_drift(self, D: np.ndarray) -> np.ndarray:
+        # Softmax ignores what is added to all scores, and an L2 penalty is least without it.
+        return D - D.sum(axis=0) / len(D)
+
+
+def _scores(block: Block, V: np.ndarray) -> np.ndarray:
+    if isinstance(block.A, np.ndarray):
+        return V @ block.transposed
+    return np.ascontiguousarray((block.A @ V.T).T)
+
+
+def _pull_back(block: Block, slope: np.ndarray) -> np.ndarray:
+    """The chain rule: from slopes in the scores to slopes in the weights."""
+    return slope @ block.A if isinstance(block.A, np.ndarray) else (block.transposed @ slope.T).T
+
+
+def weighted_gram(A: Matrix, factors: np.ndarray) -> np.ndarray:
+    """``G'G``, where row i of G is ``kron(factors[:, i], A[i])``."""
+    width = len(factors) * A.shape[1]
+
+    def of_rows(rows: slice) -> np.ndarray:
+        part = take_rows(A, rows)
+        part = part if isinstance(part, np.ndarray) else part.toarray()
+        G = np.empty((len(part), width))
+        G = G[: _fill_products(G, part, factors, rows.start)]
+        return G.T @ G
+
+    return add_up(of_rows, gram_blocks(A.shape[0], width), width**2)
+
+
+@jit
+def _fill_products(G: np.ndarray, A: np.ndarray, factors: np.ndarray, first: int) -> int:
+    """Fill G, leaving out rows of zeros, and return how many rows that took."""
+    n_filled = 0
+    for i in range(A.shape[0]):
+        is_zero = True
+        for k in range(len(factors)):
+            factor = factors[k, first + i]
+            if abs(factor) < 1e-100:  # products that underflow are very slow
+                factor = 0.0
+            is_zero &= factor == 0
+            out = G[n_filled, k * A.shape[1] :]
+            for j in range(A.shape[1]):
+                out[j] = factor * A[i, j]
+        n_filled += not is_zero
+    return n_filled

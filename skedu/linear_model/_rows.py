@@ -1,0 +1,109 @@
+"""Compiled access to single rows, with one spelling for dense and for sparse matrices.
+
+A matrix is ``(values, columns, starts)``, as in CSR. A dense one has None for `columns`, and
+Numba then compiles only the dense branch. Unsigned positions spare it the test for a negative
+index, which would keep it from vectorising.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, overload
+from scipy import sparse
+
+from skedu._core.features import Matrix
+from skedu._core.jit import jit
+
+
+def unpack(A: Matrix) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+    """``(values, columns, starts)`` of a C-ordered array or a CSR matrix."""
+    if sparse.issparse(A):
+        return A.data, A.indices.view(f"u{A.indices.itemsize}"), A.indptr.astype(np.uint64)
+    return A.ravel(), None, np.arange(0, A.size + 1, A.shape[1], dtype=np.uint64)
+
+
+@jit
+def column_at(columns: np.ndarray | None, position: int, start: int) -> int:
+    """The column of the value at `position`, in a row that begins at `start`."""
+    if columns is None:
+        return position - start
+    return columns[position]
+
+
+@jit(fast_sums=True)
+def dot(
+    values: np.ndarray, columns: np.ndarray | None, start: int, stop: int, W: np.ndarray, k: int
+) -> float:
+    """``row @ W[k]``."""
+    total = 0.0
+    for position in range(start, stop):
+        total += values[position] * W[k, column_at(columns, position, start)]
+    return total
+
+
+@jit(fast_sums=True)
+def add_row(
+    values: np.ndarray,
+    columns: np.ndarray | None,
+    start: int,
+    stop: int,
+    factor: float,
+    W: np.ndarray,
+    k: int,
+) -> None:
+    """``W[k] += factor * row``."""
+    for position in range(start, stop):
+        W[k, column_at(columns, position, start)] += factor * values[position]
+
+
+@jit(fast_sums=True)
+def squared_norms(values: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
+    """``out[i] = row @ row`` for each row."""
+    for i in range(len(out)):
+        total = 0.0
+        for k in range(starts[i], starts[i + 1]):
+            total += values[k] * values[k]
+        out[i] = total
+
+
+@jit
+def shuffle(order: np.ndarray, state: int) -> int:
+    """Fisher and Yates's shuffle, several times faster than NumPy's; returns the next `state`.
+
+    The random numbers come from Lehmer's generator, whose state is any of 1 to ``2**31 - 2``.
+    """
+    modulus = 2**31 - 1
+    for i in range(len(order) - 1, 0, -1):
+        state *= 48271
+        state = (state & modulus) + (state >> 31)  # the remainder, without dividing
+        state -= modulus if state >= modulus else 0
+        j = (state * (i + 1)) >> 31
+        order[i], order[j] = order[j], order[i]
+    return state
+
+
+def prefetch(array: np.ndarray, position: int) -> None:
+    """Ask the processor to start loading ``array[position]``, which it cannot foresee needing."""
+
+
+@overload(prefetch, strict=False)
+def _prefetch_in_kernels(array: Any, position: Any) -> Callable[..., None]:
+    if array == types.none:
+        return lambda array, position: None
+    return lambda array, position: _prefetch_instruction(array, position)
+
+
+@intrinsic
+def _prefetch_instruction(typing_context: Any, array: Any, position: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *3 * [cgutils.int32_t]])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for_reading, keep_close, is_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(function, [address, for_reading, keep_close, is_data])
+
+    return types.void(array, types.uint64), generate

@@ -1,0 +1,145 @@
+"""The change of units under which every solver works: ``a = (x - centre) / scale``.
+
+It changes no model, because penalties and results are converted to match. It only keeps sums
+from cancelling and lets one step size suit every column.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skedu._core.features import Matrix
+from skedu._core.jit import jit
+from skedu._core.moments import Moments, column_moments
+from skedu._core.threads import blocks, map_in_threads
+
+#: A mean below this many deviations does no harm, and leaving it keeps sparse columns sparse.
+_HARMLESS_MEAN = 0.45
+_ROWS_IN_SAMPLE = 1000
+_VALUES_PER_BLOCK = 2**19
+
+
+class Scaling(NamedTuple):
+    """A centre and a scale for each column."""
+
+    centre: np.ndarray
+    scale: np.ndarray
+    #: ``1 / scale``, or 0 for a column with nothing to learn from.
+    gain: np.ndarray
+
+    @classmethod
+    def none(cls, n_features: int) -> "Scaling":
+        """The caller's own units."""
+        return cls(np.zeros(n_features), np.ones(n_features), np.ones(n_features))
+
+    @classmethod
+    def of(cls, moments: Moments, *, centred: bool | np.ndarray, floor: float = 0.0) -> "Scaling":
+        """Units in which columns have size 1 at most; only `centred` ones may be moved.
+
+        A penalty adds the same curvature to every coefficient, so that a column far smaller than
+        the `floor` that it sets must not be blown up.
+        """
+        mean, std = moments
+        centre = np.where(centred & (np.abs(mean) > _HARMLESS_MEAN * std), mean, 0.0)
+        size = np.hypot(std, mean - centre)
+        usable = size > 1e-300  # its reciprocal must be finite
+        scale = np.hypot(np.where(usable, size, 1.0), floor)
+        return cls(centre, scale, usable / scale)
+
+    def apply(self, X: Matrix, bias: float = 0.0) -> tuple[Matrix, bool]:
+        """X in these units as float64, and whether it is all finite.
+
+        A `bias` other than 0 adds a last column of that value: the lecture's constant feature.
+        """
+        n_rows, n_columns = X.shape[0], X.shape[1] + bool(bias)
+        if sparse.issparse(X):
+            return self._apply_to_sparse(X, bias)
+        A = np.empty((n_rows, n_columns))
+        parts = blocks(n_rows, max(_VALUES_PER_BLOCK // n_columns, 16))
+        return A, all(map_in_threads(lambda rows: self.fill(A[rows], X[rows], bias), parts))
+
+    def fill(self, out: np.ndarray, X: Matrix, bias: float) -> bool:
+        """Write X and `bias` into the first columns of `out`; return whether X is finite."""
+        X = X.toarray() if sparse.issparse(X) else np.ascontiguousarray(X)
+        return _fill_dense(out, X, self.centre, self.gain, float(bias))
+
+    def _apply_to_sparse(self, X: Matrix, bias: float) -> tuple[Matrix, bool]:
+        # Every row gets an entry for each centred column, and one for the bias.
+        full = np.flatnonzero(np.append(self.centre, bias))
+        at_zero = np.append(-self.centre * self.gain, bias)[full]
+        place = np.full(X.shape[1] + 1, -1, np.int32)
+        place[full] = np.arange(len(full))
+        room = X.nnz + X.shape[0] * len(full)
+        index_type = np.int32 if room < 2**31 else np.int64
+        parts = np.empty(room), np.empty(room, index_type), np.zeros(X.shape[0] + 1, index_type)
+        _fill_sparse(
+            *parts, X.data, X.indices, X.indptr, self.centre, self.gain, full, at_zero, place
+        )
+        A = sparse.csr_array(parts, shape=(X.shape[0], X.shape[1] + bool(bias)))
+        return A, bool(np.isfinite(A.data).all())
+
+    def to_model(self, weights: np.ndarray, offset: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The caller's coefficients and intercepts for the scores ``a @ weights.T + offset``."""
+        coef = weights / self.scale
+        return coef, offset - coef @ self.centre
+
+    def from_model(self, coef: np.ndarray, intercept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The inverse of `to_model`."""
+        return coef * self.scale, intercept + coef @ self.centre
+
+
+def rough_moments(X: Matrix, weight: np.ndarray) -> Moments:
+    """Moments that are good enough to choose units by: those of a sample, where that is safe."""
+    stride = X.shape[0] // _ROWS_IN_SAMPLE
+    if stride > 3 and not sparse.issparse(X) and weight.max() < 100 * weight.min():
+        moments = column_moments(X[::stride], weight[::stride].copy())
+        if not moments.constant.any():  # only all rows can prove a column constant
+            return moments
+    return column_moments(X, weight)
+
+
+@jit
+def _fill_dense(
+    out: np.ndarray, X: np.ndarray, centre: np.ndarray, gain: np.ndarray, bias: float
+) -> bool:
+    n_finite = 0
+    for i in range(X.shape[0]):
+        for j in range(X.shape[1]):
+            value = (X[i, j] - centre[j]) * gain[j]
+            out[i, j] = value
+            n_finite += abs(value) < np.inf
+        if bias:
+            out[i, X.shape[1]] = bias
+    return n_finite == X.size
+
+
+@jit
+def _fill_sparse(
+    out_values: np.ndarray,
+    out_columns: np.ndarray,
+    out_starts: np.ndarray,
+    values: np.ndarray,
+    columns: np.ndarray,
+    starts: np.ndarray,
+    centre: np.ndarray,
+    gain: np.ndarray,
+    full: np.ndarray,
+    at_zero: np.ndarray,
+    place: np.ndarray,
+) -> None:
+    """Each row holds the `full` columns first, each at its `place`, then its other entries."""
+    end = 0
+    for i in range(len(starts) - 1):
+        first = end
+        for k in range(len(full)):
+            out_values[end], out_columns[end] = at_zero[k], full[k]
+            end += 1
+        for k in range(starts[i], starts[i + 1]):
+            j = columns[k]
+            if place[j] >= 0:
+                out_values[first + place[j]] = (values[k] - centre[j]) * gain[j]
+            else:
+                out_values[end], out_columns[end] = values[k] * gain[j], j
+                end += 1
+        out_starts[i + 1] = end
