@@ -56,7 +56,10 @@ def as_matrix(
     keep_float32: bool = False,
     order: Literal["C", "F"] | None = "C",
 ) -> Matrix:
-    """Convert X as `check_features` does, without looking at its names or its values."""
+    """Convert X as `check_features` does, without looking at its names or its values.
+
+    A function that has no estimator passes its own name instead, for the errors.
+    """
     dtypes = [np.float64, np.float32] if keep_float32 else [np.float64]
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(np.float64), np.nan)
@@ -101,10 +104,14 @@ def require_finite(estimator: Any, X: Matrix, *, allow_nan: bool = False) -> Non
     if np.isnan(values[position]):
         raise ValueError(
             f"Input X contains NaN: {column} has missing values, which "
-            f"{type(estimator).__name__} cannot use. Fill them in with "
+            f"{_user(estimator)} cannot use. Fill them in with "
             "sklearn.impute.SimpleImputer, or drop those rows."
         )
     raise ValueError(f"Input X contains infinity in {column}. Replace or drop those values.")
+
+
+def _user(estimator: Any) -> str:
+    return estimator if isinstance(estimator, str) else type(estimator).__name__
 
 
 def column_name(estimator: Any, index: Any) -> str:
@@ -145,7 +152,7 @@ def _refuse_text(estimator: Any, X: Any) -> None:
             except ValueError:
                 raise ValueError(
                     f"X has text in {column_name(estimator, j)} (could not convert string to "
-                    f"float: {text!r}), but {type(estimator).__name__} needs numbers. Encode it "
+                    f"float: {text!r}), but {_user(estimator)} needs numbers. Encode it "
                     "with sklearn.preprocessing.OneHotEncoder in a ColumnTransformer, or drop it."
                 ) from None
 

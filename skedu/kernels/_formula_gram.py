@@ -1,0 +1,159 @@
+"""The Gram matrix of a built-in kernel: one matrix product, then a function of each entry."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skedu._core.features import Matrix
+from skedu._core.threads import blocks, map_in_threads
+from skedu.kernels import _loops
+from skedu.kernels._gram import Gram, Product, TileOf, as_dense
+
+#: This many multiplications are worth waking a thread for.
+_WORK_PER_TASK = 2**23
+
+
+class Formula(NamedTuple):
+    """A built-in kernel with its parameters."""
+
+    name: str
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 0.0
+
+
+class FormulaGram(Gram):
+    """Every built-in kernel is a function of ``t = x.z + offset(x) + offset(z)``.
+
+    Gamma goes into the points' scale. The offsets add up to `coef0`, or for the distance kernels
+    they complete the square, ``t = -|x - z|**2 / 2``.
+    """
+
+    def __init__(self, formula: Formula, X: Matrix, Z: Matrix) -> None:
+        name, gamma, degree, coef0 = self.formula = formula
+        self.is_mercer = name != "sigmoid" and (name != "poly" or coef0 >= 0)
+        self._code = _loops.KERNEL_NAMES.index(name), int(degree)
+        self._of_distance = name in ("rbf", "exponential")
+        same, Z = X is Z, densified(Z)
+        self._is_sparse = sparse.issparse(Z)
+        X = Z if same else sparse.csr_array(X) if self._is_sparse else as_dense(X)
+        self._given = X, Z
+
+        self._scale = {"linear": 1.0, "exponential": gamma}.get(name, np.sqrt(gamma))
+        self._centre = None
+        if self._of_distance and not self._is_sparse:
+            # Distances ignore the origin, and dot products cancel least if it is among the points.
+            self._centre = Z[:: len(Z) // 32 + 1].mean(axis=0)
+        self._Z, largest = self._points(Z)
+        self._X, largest_in_X = (self._Z, largest) if same else self._points(X)
+
+        self.bound = max(largest, largest_in_X)
+        with np.errstate(over="ignore"):
+            if name == "poly":
+                self.bound = np.float64(self.bound + abs(coef0)) ** degree
+        if not self.bound < 1e305:
+            raise ValueError(
+                f"The {name} kernel overflows on this data. Scale the columns with "
+                "sklearn.preprocessing.StandardScaler, or lower gamma or degree."
+            )
+        # A root magnifies rounding near a distance of 0, and so do widely spread points.
+        self._careful = name == "exponential" or (name == "rbf" and self.bound > 1e5)
+        if name not in ("linear", "poly"):
+            self.bound = 1.0
+
+    def _points(self, X: Matrix) -> tuple[tuple[Matrix, np.ndarray], float]:
+        """The scaled points with their offsets, and the largest squared norm."""
+        scale = self._scale * np.sqrt(2) if self._of_distance else self._scale
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self._centre is not None:
+                X = X - self._centre
+                X *= scale
+            elif scale != 1 or not (self._is_sparse or X.flags.writeable):
+                X = X * scale
+            norms = _squared_norms(X)
+        coef0 = 0.0 if self.formula.name == "linear" else self.formula.coef0
+        offsets = -norms / 2 if self._of_distance else np.full(len(norms), coef0 / 2)
+        return (X, offsets), norms.max()
+
+    def against(self, columns: np.ndarray) -> TileOf:
+        if self._is_sparse:
+            chosen = self._Z[0][columns].T.tocsr()
+
+        def tile_of(rows: np.ndarray) -> np.ndarray:
+            if self._is_sparse:
+                tile = np.add.outer(self._X[1][rows], self._Z[1][columns])
+                _loops.add_sparse_products(_parts(self._X[0]), rows, _parts(chosen), tile)
+            else:
+                tile = _loops.dense_arguments(self._X, rows, self._Z, columns)
+            if self._careful:
+                self._subtract_close_points(tile, rows, columns)
+            _loops.apply_formula(self._code, tile.reshape(-1))
+            return tile
+
+        return tile_of
+
+    def _subtract_close_points(self, t: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> None:
+        """The completed square cancels for close points, so their distances are found directly."""
+        X, Z = self._given
+        close = np.flatnonzero(t > 1e-5 * self._X[1][rows, None])
+        width = Z.nnz // Z.shape[0] + 1 if self._is_sparse else Z.shape[1]
+        for some in blocks(len(close), 2**20 // width + 1):
+            i, j = np.divmod(close[some], len(columns))
+            t[i, j] = -_squared_norms((X[rows[i]] - Z[columns[j]]) * self._scale)
+
+    def evaluate(self, products: list[Product]) -> list[np.ndarray]:
+        if self.formula.name == "linear" and (self._is_sparse or self._Z[0].shape[1] > 32):
+            X, Z = self._X[0], self._Z[0]
+            return [_rows_times(X, p.rows, Z[p.columns].T @ p.weights) for p in products]
+        if self._careful or self._is_sparse or not products:
+            return super().evaluate(products)
+
+        rows, columns, weights = map(np.concatenate, zip(*products, strict=True))
+        result = np.zeros((len(rows), *weights.shape[1:]))
+        if len(columns):
+            weights, sums = weights.reshape(len(columns), -1), result.reshape(len(rows), -1)
+            map_in_threads(
+                lambda jobs: _loops.add_kernel_sums(
+                    self._code, self._X, rows, self._Z, columns, weights, np.array(jobs), sums
+                ),
+                self._tasks(products),
+            )
+        stop = 0
+        return [result[stop : (stop := stop + len(product.rows))] for product in products]
+
+    def _tasks(self, products: list[Product]) -> list[list[tuple[int, int, int, int]]]:
+        """Cut large products into ranges of rows, and gather small ones, to even out the work."""
+        tasks: list[list[tuple[int, int, int, int]]] = []
+        work, top, left = _WORK_PER_TASK, 0, 0
+        for rows, columns, _ in products:
+            work_per_row = (len(columns) + 4) * (self._Z[0].shape[1] + 20)
+            n_parts = min(len(rows) * work_per_row // _WORK_PER_TASK, len(rows) // 384) + 1
+            for part in blocks(len(rows), len(rows) // (n_parts + n_parts % 2 * (n_parts > 1)) + 1):
+                if work >= _WORK_PER_TASK / 3:
+                    tasks.append([])
+                    work = 0
+                tasks[-1].append((top + part.start, top + part.stop, left, left + len(columns)))
+                work += (part.stop - part.start) * work_per_row
+            top, left = top + len(rows), left + len(columns)
+        return tasks
+
+
+def densified(X: Matrix) -> Matrix:
+    """X as an array if it is narrow or has few zeros: BLAS then beats skipping them."""
+    if sparse.issparse(X) and (X.shape[1] <= 32 or X.nnz > X.shape[0] * X.shape[1] / 10):
+        return X.toarray()
+    return X
+
+
+def _rows_times(X: Matrix, rows: np.ndarray, w: np.ndarray) -> np.ndarray:
+    # Copying rows out costs several times more than multiplying them.
+    return (X @ w)[rows] if 4 * len(rows) > X.shape[0] else X[rows] @ w
+
+
+def _squared_norms(X: Matrix) -> np.ndarray:
+    return X.multiply(X).sum(axis=1) if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
+
+
+def _parts(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return X.data, X.indices, X.indptr

@@ -1,0 +1,6 @@
+"""Support vector machines."""
+
+from skedu.svm._svc import SVC
+from skedu.svm._svr import SVR
+
+__all__ = ["SVC", "SVR"]

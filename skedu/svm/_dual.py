@@ -1,0 +1,118 @@
+"""The dual program that `SVC` and `SVR` share, and what can be read off its multipliers.
+
+With the signed multipliers ``beta = y * alpha``, both machines solve
+
+    minimise  beta' K beta / 2 - target' beta   with   sum(beta) = 0,  lower <= beta <= upper,
+
+and predict ``f(x) + b``, where ``f(x) = sum(beta[i] * kernel(x[i], x))``.
+
+The optimality (KKT) conditions compare b with the residuals ``target - f``: b is at least the
+residual of every multiplier that may still rise, and at most that of every one that may fall.
+"""
+
+from typing import Self
+
+import numpy as np
+
+from skedu._core.jit import jit
+
+
+class Dual:
+    """One dual program and the multipliers found so far.
+
+    `rows` are rows of the Gram matrix. A row has one multiplier in classification and two in
+    regression; the arrays list the first multiplier of every row, then the second.
+    """
+
+    def __init__(
+        self, rows: np.ndarray, target: np.ndarray, lower: np.ndarray, upper: np.ndarray
+    ) -> None:
+        self.rows, self.target, self.lower, self.upper = rows, target, lower, upper
+        self.beta = np.zeros(len(target))
+        #: f at each of the rows.
+        self.f = np.zeros(len(rows))
+        #: The linear kernel's weights, if they were solved for along with beta.
+        self.w: np.ndarray | None = None
+        self.objective = 0.0
+        self.n_iter = 0
+        self.watch(np.arange(len(rows)))
+
+    @classmethod
+    def for_classification(cls, rows: np.ndarray, sign: np.ndarray, C: np.ndarray) -> Self:
+        """0 <= alpha <= C, for labels `sign` of -1 and +1."""
+        return cls(rows, sign, np.minimum(sign * C, 0.0), np.maximum(sign * C, 0.0))
+
+    @classmethod
+    def for_regression(cls, rows: np.ndarray, y: np.ndarray, epsilon: float, C: np.ndarray) -> Self:
+        """One multiplier pulls f up to y - epsilon, the other down to y + epsilon."""
+        zeros = np.zeros(len(y))
+        return cls(
+            rows,
+            np.concatenate([y - epsilon, y + epsilon]),
+            np.concatenate([zeros, -C]),
+            np.concatenate([C, zeros]),
+        )
+
+    def watch(self, places: np.ndarray) -> None:
+        """From now on, measure the optimality conditions at these places of `rows` only."""
+        self.watched_places = places
+        sides = range(0, len(self.beta), len(self.rows))
+        #: The multipliers of the watched rows.
+        self.watched = np.concatenate([places + side for side in sides])
+        #: For each of them, its residual if it may rise, and minus its residual if it may fall.
+        self.wish_to_rise, self.wish_to_fall = np.empty((2, len(self.watched)))
+        self.measure()
+
+    def measure(self) -> None:
+        """Find the limits on b after beta and f have changed; `violation` is how far they cross."""
+        self.b_at_least, self.b_at_most, self.n_free, self.b_on_margin = _measure(
+            self.watched, self.f, self.target, self.beta, self.lower, self.upper,
+            self.wish_to_rise, self.wish_to_fall,
+        )  # fmt: skip
+        self.violation = self.b_at_least - self.b_at_most
+
+    def coefficients(self) -> np.ndarray:
+        """Each row's weight in f."""
+        return self.beta.reshape(-1, len(self.f)).sum(axis=0)
+
+    def intercept(self) -> float:
+        """b: the rows on the margin fix it, and without any it is the middle of its range."""
+        return self.b_on_margin if self.n_free else (self.b_at_least + self.b_at_most) / 2
+
+    def squared_norm(self) -> float:
+        """|w|**2 = beta' K beta."""
+        return float(self.coefficients() @ self.f if self.w is None else self.w @ self.w)
+
+    def gap(self) -> float:
+        """The primal objective minus the dual one, which bounds the distance to the optimum."""
+        error = (self.target.reshape(-1, len(self.f)) - self.f).ravel() - self.intercept()
+        return float((np.where(error > 0, self.upper, self.lower) - self.beta) @ error)
+
+
+@jit
+def _measure(
+    watched: np.ndarray,
+    f: np.ndarray,
+    target: np.ndarray,
+    beta: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    wish_to_rise: np.ndarray,
+    wish_to_fall: np.ndarray,
+) -> tuple[float, float, int, float]:
+    most_rise = most_fall = -np.inf
+    n_free, free_residuals = 0, 0.0
+    for k in range(len(watched)):
+        i = np.uintp(watched[k])
+        residual = target[i] - f[np.uintp(watched[k] - len(f) * (watched[k] >= len(f)))]
+        may_rise, may_fall = beta[i] < upper[i], beta[i] > lower[i]
+        # Looked up, not branched on: which way a multiplier may go is unpredictable.
+        wish_to_rise[k] = rise = residual + _BARRED[np.uintp(may_rise)]
+        wish_to_fall[k] = fall = _BARRED[np.uintp(may_fall)] - residual
+        most_rise, most_fall = max(most_rise, rise), max(most_fall, fall)
+        n_free += may_rise & may_fall
+        free_residuals += residual * (may_rise & may_fall)
+    return most_rise, -most_fall, n_free, free_residuals / max(n_free, 1)
+
+
+_BARRED = np.array([-np.inf, 0.0])

@@ -1,0 +1,102 @@
+"""The linear kernel's whole dual in one call of cvxopt, at O(n d**2) an iteration.
+
+K = X X' has rank d, so ``v = X' beta`` joins the program as d more variables and K is never
+formed. With X's columns standardised, their units appear only on the diagonal of P:
+
+    minimise  sum((scale * v)**2) / 2 - target' beta   with   X' beta = v,  sum(beta) = 0.
+
+The multipliers of ``X' beta = v`` are the weights w. They stay accurate on unscaled data, where
+adding up ``beta[i] * x[i]`` would cancel.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs
+
+from skedu._core.threads import blocks
+from skedu.svm._dual import Dual
+from skedu.svm._qp import Point, Vector, solve_qp
+from skedu.svm._step import round_to_bounds
+
+
+def solve_whole(dual: Dual, X: np.ndarray) -> bool:
+    """Set the dual's beta, w and f, given its rows X; return whether cvxopt reached the optimum."""
+    n, n_sides = len(dual.beta), len(dual.beta) // len(X)
+    varying = np.ptp(X, axis=0) > 0
+    design = np.ones((np.count_nonzero(varying) + 1, len(X)))
+    np.subtract(X.T[varying], X.mean(axis=0)[varying, None], out=design[:-1])
+    scale = np.abs(design[:-1]).mean(axis=1)
+    design[:-1] /= scale[:, None]
+
+    # In these units the bounds and the targets are about 1.
+    unit, target_unit = (dual.upper - dual.lower).mean(), np.ptp(dual.target) / 2
+    lower, upper = dual.lower / unit, dual.upper / unit
+    curvature = np.clip(scale * np.sqrt(unit / target_unit), 1e-100, 1e100) ** 2
+    matrices = _LowRankMatrices(design, curvature, n_sides)
+    q = np.concatenate([-dual.target / target_unit, np.zeros(len(scale))])
+    half = np.tile((upper - lower) / 2, 2)
+    middle = np.concatenate([(lower + upper) / 2, np.zeros(len(scale))])
+    start = Point(middle, np.zeros(len(design)), half, 1 / half)
+    for accuracy in (1e-10, 1e-8, 1e-6):
+        point, optimal = solve_qp(
+            matrices, q, np.zeros(len(design)), lower, upper, start,
+            abstol=0.0, reltol=accuracy, feastol=100 * accuracy, maxiters=120,
+        )  # fmt: skip
+        if optimal:
+            break
+
+    beta = point.x[:n]
+    # Under a hard margin, even the largest multiplier is far below its bound.
+    point = point._replace(pressure=point.pressure * np.abs(beta).max())
+    dual.beta = round_to_bounds(
+        beta * unit, point, np.zeros(n), dual.lower, dual.upper, np.array([n])
+    )
+    dual.w = np.zeros(X.shape[1])
+    dual.w[varying] = point.y[:-1] * target_unit / scale
+    dual.f = X @ dual.w
+    dual.objective = dual.squared_norm() / 2 - dual.target @ dual.beta
+    dual.watch(np.arange(len(X)))
+    return optimal
+
+
+class _LowRankMatrices:
+    """x is (beta, v). A is `design` (the standardised X' and a row of ones) beside -I for v."""
+
+    def __init__(self, design: np.ndarray, curvature: Vector, n_sides: int) -> None:
+        self._design, self._curvature, self._n_sides = design, curvature, n_sides
+        self._n = design.shape[1] * n_sides
+
+    def _by_row(self, values: Vector) -> Vector:
+        return values[: self._n].reshape(self._n_sides, -1).sum(axis=0)
+
+    def p_times(self, x: Vector) -> Vector:
+        return np.concatenate([np.zeros(self._n), self._curvature * x[self._n :]])
+
+    def a_times(self, x: Vector) -> Vector:
+        result = self._design @ self._by_row(x)
+        result[:-1] -= x[self._n :]
+        return result
+
+    def a_transposed_times(self, y: Vector) -> Vector:
+        return np.concatenate([y @ self._design] * self._n_sides + [-y[:-1]])
+
+    def factor(self, diagonal: Vector) -> Callable[[Vector, Vector], None]:
+        # P + diagonal is diagonal, so eliminating x leaves d + 1 equations for y.
+        inverse = 1 / np.concatenate([diagonal, self._curvature])
+        root = np.sqrt(self._by_row(inverse))
+        normal = np.diag(np.append(inverse[self._n :], 0.0))
+        for part in blocks(len(root), 1024):
+            weighted = self._design[:, part] * root[part]
+            normal += weighted @ weighted.T
+        normal.flat[:: len(normal) + 1] *= 1 + 1e-14  # columns may be collinear
+        cholesky, failed = dpotrf(normal)
+        if failed:
+            raise ArithmeticError("the normal equations are singular")
+
+        def solve(x: Vector, y: Vector) -> None:
+            y[:] = dpotrs(cholesky, self.a_times(inverse * x) - y)[0]
+            x -= self.a_transposed_times(y)
+            x *= inverse
+
+        return solve

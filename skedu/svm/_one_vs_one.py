@@ -1,0 +1,56 @@
+"""Several classes from one machine for each pair, in the order (0, 1), (0, 2), ..., (1, 2), ...
+
+A pair's decision value is positive for its first class.
+"""
+
+import functools
+
+import numpy as np
+
+from skedu._core.threads import blocks
+
+
+@functools.lru_cache(maxsize=8)
+def pairs(n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first and the second class of each pair."""
+    return np.triu_indices(n_classes, 1)
+
+
+def votes(decisions: np.ndarray, n_classes: int) -> np.ndarray:
+    """How many pairs each class wins."""
+    # A class starts out winning every pair in which it is second.
+    return _to_classes(decisions > 0, n_classes) + np.arange(n_classes)
+
+
+def class_scores(decisions: np.ndarray, n_classes: int) -> np.ndarray:
+    """The votes, plus a confidence within 1/3 of zero that can only break ties."""
+    confidence = _to_classes(decisions, n_classes)
+    return votes(decisions, n_classes) + confidence / (3 * (np.abs(confidence) + 1))
+
+
+def _to_classes(values: np.ndarray, n_classes: int) -> np.ndarray:
+    """Add each pair's value to its first class, and subtract it from its second."""
+    first, second = pairs(n_classes)
+    return values @ (np.eye(n_classes)[first] - np.eye(n_classes)[second])
+
+
+def couple(first_wins: np.ndarray, n_classes: int) -> np.ndarray:
+    """Class probabilities p from each pair's ``r[i, j] = P(i | i or j)``.
+
+    If they were consistent, ``r[j, i] p[i]`` would equal ``r[i, j] p[j]``. This minimises the
+    squared differences with sum(p) = 1 (Wu, Lin and Weng, 2004), by one linear system a row.
+    """
+    if n_classes == 2:
+        return np.hstack([first_wins, 1 - first_wins])
+    first, second = pairs(n_classes)
+    classes = np.arange(n_classes)
+    p = np.empty((len(first_wins), n_classes))
+    for part in blocks(len(p), 2**18 // n_classes**2 + 1):
+        r = np.zeros((part.stop - part.start, n_classes, n_classes))
+        r[:, first, second] = np.clip(first_wins[part], 1e-7, 1 - 1e-7)
+        r[:, second, first] = 1 - r[:, first, second]
+        Q = -r * r.transpose(0, 2, 1)
+        Q[:, classes, classes] = (r * r).sum(axis=1)
+        # Q p is constant at the minimum, and so is (Q + 1) p, whose matrix is never singular.
+        p[part] = np.linalg.solve(Q + 1, np.ones(n_classes)).clip(min=0)
+    return p / p.sum(axis=1, keepdims=True)

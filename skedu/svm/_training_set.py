@@ -1,0 +1,121 @@
+"""The rows that a kernel machine learns from, and their Gram matrix."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from skedu._core.features import Matrix
+from skedu._core.merging import merge_equal_rows
+from skedu.kernels._formula_gram import Formula, FormulaGram, densified
+from skedu.kernels._gram import CallableGram, Gram, Product, StoredGram
+from skedu.svm._dual import Dual
+
+
+class TrainingSet:
+    """The distinct rows of positive weight.
+
+    Equal rows would make the dual singular; merged, they share one multiplier with a larger C.
+    """
+
+    gram: Gram
+
+    def __init__(self, machine: Any, X: Matrix, y: np.ndarray, weight: np.ndarray) -> None:
+        self.given_X, self._given_weight = X, weight
+        precomputed = machine.kernel == "precomputed"
+        if precomputed and X.shape[0] != X.shape[1]:
+            raise ValueError(
+                f"A precomputed kernel must be a square matrix, but X has shape {X.shape}."
+            )
+        identity = np.arange(len(y), dtype=np.float64)[:, None] if precomputed else X
+        merged = merge_equal_rows(identity, y, weight)
+        # In order of content, a working set would start out in one corner of the data.
+        order = scrambled(len(merged.first))
+        rows = merged.first[order]
+        self.y, self.weight = y[rows], merged.weight[order]
+        #: For each of the caller's rows, its row here, or -1.
+        self.row_of = np.append(np.argsort(order), -1)[merged.group]
+
+        self.gamma = float("nan")
+        #: The rows, moved by `origin`, if the kernel is linear.
+        self.linear_X, self.origin = None, np.zeros(X.shape[1])
+        if precomputed:
+            self.gram = StoredGram(X, rows, rows)
+        elif callable(machine.kernel):
+            self.gram = CallableGram(machine.kernel, X := X[rows], X)
+        else:
+            X = densified(X[rows])
+            self.gamma = _choose_gamma(machine, X, self.weight)
+            if machine.kernel == "linear":
+                if not sparse.issparse(X):  # as sum(beta) = 0, the origin changes only b
+                    self.origin = X.mean(axis=0)
+                    X -= self.origin
+                self.linear_X = X
+            self.gram = FormulaGram(formula_of(machine, self.gamma), X, X)
+
+    def weights_of(self, dual: Dual) -> np.ndarray:
+        """The linear kernel's ``w = sum(beta[i] * x[i])``."""
+        if dual.w is not None:
+            return dual.w
+        rows, coefficients = support_of(dual)
+        return coefficients @ self.linear_X[rows]  # type: ignore[index]
+
+    def decisions(self, dual: Dual, rows: np.ndarray) -> np.ndarray:
+        """``f + b`` at the given rows."""
+        if self.linear_X is not None:
+            return self.linear_X[rows] @ self.weights_of(dual) + dual.intercept()
+        return self.gram.evaluate([Product(rows, *support_of(dual))])[0] + dual.intercept()
+
+    def for_given_rows(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The caller's support vectors, and their share by weight of each row of coefficients."""
+        support = np.flatnonzero(np.append(coefficients.any(axis=0), False)[self.row_of])
+        rows = self.row_of[support]
+        return support, coefficients[:, rows] * (self._given_weight[support] / self.weight[rows])
+
+
+def support_of(dual: Dual) -> tuple[np.ndarray, np.ndarray]:
+    """The rows that have a part in f, and their coefficients."""
+    coefficients = dual.coefficients()
+    places = coefficients.nonzero()[0]
+    return dual.rows[places], coefficients[places]
+
+
+def formula_of(machine: Any, gamma: float) -> Formula:
+    """The machine's built-in kernel."""
+    return Formula(machine.kernel, gamma, machine.degree, machine.coef0)
+
+
+@functools.lru_cache(maxsize=8)
+def scrambled(n: int) -> np.ndarray:
+    """A fixed permutation, so that a fit needs no seed."""
+    return np.random.default_rng(0).permutation(n)
+
+
+def _choose_gamma(machine: Any, X: Matrix, weight: np.ndarray) -> float:
+    if not isinstance(machine.gamma, str):
+        return float(machine.gamma)
+    spread = _spread(X, weight) if machine.gamma == "scale" else 1.0
+    if spread == 0:
+        return 1.0
+    # The exponential kernel multiplies gamma with a distance, the others with a square.
+    root = 1 / (spread * X.shape[1] ** 0.5)
+    if machine.kernel not in ("linear", "exponential") and not 1e-154 < root < 1e154:
+        raise ValueError(
+            f"X varies by about {spread:.0e}, which puts gamma='scale' beyond the range of "
+            "float64. Scale the columns with sklearn.preprocessing.StandardScaler."
+        )
+    return root if machine.kernel == "exponential" else root * root
+
+
+def _spread(X: Matrix, weight: np.ndarray) -> float:
+    """The standard deviation of all of X's entries, each row counted by its weight."""
+    size = float(max(X.max(), -X.min()))
+    if size == 0:
+        return 0.0
+    X, share = X / size, weight / (weight.sum() * X.shape[1])
+    mean = share @ X.sum(axis=1)
+    if sparse.issparse(X):
+        return size * float(share @ X.multiply(X).sum(axis=1) - mean**2) ** 0.5
+    X -= mean
+    return size * float(share @ np.einsum("ij,ij->i", X, X)) ** 0.5
