@@ -1,0 +1,82 @@
+"""k-nearest neighbours: the time to predict, with k = 5."""
+
+import importlib
+
+import numpy as np
+
+from benchmarks.data import classification, real, regression
+from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit, predict
+
+INTELEX, FAISS = "scikit-learn-intelex", "FAISS"
+PACKAGES = {SKEDU: "skedu", SKLEARN: "sklearn", INTELEX: "sklearnex"}
+
+
+class FaissClassifier:
+    """FAISS's exhaustive float32 index, with a majority vote."""
+
+    def fit(self, X, y):
+        import faiss
+
+        self.index, self.y = faiss.IndexFlatL2(X.shape[1]), y.astype(np.intp)
+        self.index.add(X.astype(np.float32))
+
+    def predict(self, X):
+        votes = self.y[self.index.search(X.astype(np.float32), 5)[1]]
+        counts = np.zeros((len(X), self.y.max() + 1))
+        np.add.at(counts, (np.arange(len(X))[:, None], votes), 1)
+        return counts.argmax(axis=1)
+
+    def score(self, X, y):
+        return np.mean(self.predict(X) == y)
+
+
+def case(dataset, kind="Classifier", peers=(), **params):
+    def maker(package):
+        module, name = f"{package}.neighbors", f"KNeighbors{kind}"
+        return lambda: getattr(importlib.import_module(module), name)(**params)
+
+    models = {
+        name: FaissClassifier if name == FAISS else maker(PACKAGES[name])
+        for name in (SKEDU, SKLEARN, *peers)
+    }
+    label = ", ".join([f"KNeighbors{kind}", *map(str, params.values())])
+    return Case(label, dataset, models, timed=predict, prepare=fit)
+
+
+ROWS = [
+    Row(
+        "knn-wide",
+        "k-NN predict, 16 features and up",
+        {SKLEARN: 4, INTELEX: 2, FAISS: 2},
+        [
+            case(dataset, peers=(INTELEX, FAISS))
+            for dataset in (
+                real("letter"),
+                real("pendigits"),
+                real("fashion_mnist_12k"),
+                classification(30_000, 50),
+            )
+        ],
+    ),
+    Row(
+        "knn-narrow",
+        "k-NN predict, under 16 features",
+        {SKLEARN: 2},
+        [
+            case(real("magic", scale=True)),
+            case(real("shuttle")),
+            case(real("california_housing", scale=True), "Regressor"),
+            case(regression(50_000, 5), "Regressor"),
+        ],
+    ),
+    Row(
+        "knn-metrics",
+        "k-NN predict, other metrics",
+        {SKLEARN: 2},
+        [
+            case(real("pendigits"), metric="manhattan"),
+            case(real("letter"), metric="cosine"),
+            case(classification(8_000, 40), metric="chebyshev"),
+        ],
+    ),
+]

@@ -1,0 +1,303 @@
+r"""Bayes' rule in log space, which every naive Bayes model shares.
+
+    log P(c, x) = log P(c) + sum_j log P(x_j | c)
+
+A subclass supplies the likelihood: `_learn` adds a batch of rows to its counts or moments, and
+`_log_likelihood` is the sum over j.
+"""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from skedu._core.base import Estimator, fit_method
+from skedu._core.categories import Categories
+from skedu._core.features import Matrix
+from skedu._core.jit import jit
+from skedu._core.params import ARRAY_LIKE, BOOLEAN, NONE, real
+from skedu._core.targets import (
+    check_labels,
+    encode_known_labels,
+    partial_fit_classes,
+    target_array,
+)
+from skedu._core.threads import map_in_threads
+from skedu._core.weights import check_sample_weight
+from skedu.naive_bayes._rows import row_blocks
+
+_SMALLEST_UNFORCED_ALPHA = 1e-10
+
+
+class Batch(NamedTuple):
+    """The checked rows of one call of `fit` or `partial_fit`."""
+
+    X: Matrix
+    categories: Categories  # what the codes in X stand for, in a model that has categories
+    labels: np.ndarray  # each row's position among the classes
+    weight: np.ndarray
+    n_classes: int
+    is_first: bool
+
+
+class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
+    """Counts the classes, and turns a subclass's likelihood into predictions."""
+
+    class_log_prior_: np.ndarray
+
+    @abstractmethod
+    def _read_training_rows(self, X: Any, *, reset: bool) -> tuple[Matrix, Categories]: ...
+
+    @abstractmethod
+    def _read_queries(self, X: Any) -> Matrix: ...
+
+    @abstractmethod
+    def _learn(self, batch: Batch) -> None: ...
+
+    @abstractmethod
+    def _log_likelihood(self, X: Matrix, rows: slice) -> np.ndarray: ...
+
+    @abstractmethod
+    def _learn_prior(self) -> np.ndarray: ...
+
+    @fit_method
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn the prior and the likelihoods.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How many copies of each row to count.
+
+        Returns
+        -------
+        self
+        """
+        X, categories = self._read_training_rows(X, reset=True)
+        self.classes_, labels = check_labels(self, y, X.shape[0])
+        weight = check_sample_weight(sample_weight, len(labels))
+        return self._add(Batch(X, categories, labels, weight, len(self.classes_), is_first=True))
+
+    @fit_method
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add a batch of rows. The model is the one that `fit` would give on all rows so far.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The new rows.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        classes : array-like of shape (n_classes,), default=None
+            Every label that will occur. The first call needs it.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How many copies of each row to count.
+
+        Returns
+        -------
+        self
+        """
+        is_first = not hasattr(self, "classes_")
+        self.classes_ = partial_fit_classes(self, classes)
+        X, categories = self._read_training_rows(X, reset=is_first)
+        labels = encode_known_labels(target_array(self, y, X.shape[0]), self.classes_)
+        weight = check_sample_weight(sample_weight, len(labels))
+        return self._add(Batch(X, categories, labels, weight, len(self.classes_), is_first))
+
+    def _add(self, batch: Batch) -> Self:
+        counts = np.bincount(batch.labels, batch.weight, batch.n_classes)
+        self.class_count_: np.ndarray = counts if batch.is_first else self.class_count_ + counts
+        self.class_log_prior_ = log(self._learn_prior())
+        self._learn(batch)
+        return self
+
+    def predict_joint_log_proba(self, X: Any) -> np.ndarray:
+        """Compute ``log P(c) + log P(x | c)`` for each row x and class c.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The joint log-probabilities, in the order of `classes_`.
+        """
+        return self._from_joint(X, lambda joint: joint)
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """Compute ``log P(c | x)`` for each row x and class c.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The log-probabilities, in the order of `classes_`.
+        """
+
+        def log_posterior(joint: np.ndarray) -> np.ndarray:
+            _subtract_best(joint, self.class_log_prior_)
+            return joint - np.log(_row_sums(np.exp(joint)))
+
+        return self._from_joint(X, log_posterior)
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Compute ``P(c | x)`` for each row x and class c.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            The probabilities, in the order of `classes_`.
+        """
+
+        def posterior(joint: np.ndarray) -> np.ndarray:
+            _subtract_best(joint, self.class_log_prior_)
+            odds = np.exp(joint, out=joint)
+            return odds / _row_sums(odds)
+
+        return self._from_joint(X, posterior)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict the most probable class of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            The labels.
+        """
+        best = self._from_joint(X, lambda joint: _subtract_best(joint, self.class_log_prior_))
+        return self.classes_[best]
+
+    def _from_joint(self, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Apply `finish` to the joint log-probabilities, a block of rows at a time."""
+        X = self._read_queries(X)
+        parts = map_in_threads(
+            lambda rows: finish(self._log_likelihood(X, rows) + self.class_log_prior_),
+            row_blocks(X, results_per_row=len(self.classes_)),
+        )
+        return np.concatenate(parts)
+
+    def _given_prior(self, name: str) -> np.ndarray:
+        prior = np.array(getattr(self, name), dtype=np.float64)
+        if prior.shape != self.classes_.shape:
+            raise ValueError(
+                f"Number of priors must match number of classes: {name} has shape {prior.shape}, "
+                f"but there are {len(self.classes_)} classes."
+            )
+        if not (prior.min() >= 0 and 0 < prior.sum() < np.inf):
+            raise ValueError(f"Priors must be non-negative, finite and not all 0: {name}={prior}.")
+        return prior
+
+
+class BaseDiscreteNB(BaseNaiveBayes):
+    """The parameters of the models that estimate probabilities by smoothed counts."""
+
+    _rules = {
+        "alpha": real(at_least=0) | ARRAY_LIKE,
+        "force_alpha": BOOLEAN,
+        "fit_prior": BOOLEAN,
+        "class_prior": ARRAY_LIKE | NONE,
+    }
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+
+    def _learn_prior(self) -> np.ndarray:
+        if self.class_prior is not None:
+            return self._given_prior("class_prior")
+        counts = self.class_count_ if self.fit_prior else np.ones(len(self.classes_))
+        return counts / counts.sum()
+
+    def _checked_alpha(self) -> np.ndarray:
+        alpha = np.asarray(self.alpha, dtype=np.float64)
+        if (
+            alpha.shape not in ((), (self.n_features_in_,))
+            or not 0 <= alpha.min() <= alpha.max() < np.inf
+        ):
+            raise ValueError(
+                f"alpha must be a number >= 0, or one for each of the {self.n_features_in_} "
+                f"features. Got {self.alpha!r}."
+            )
+        if not self.force_alpha and alpha.min() < _SMALLEST_UNFORCED_ALPHA:
+            warnings.warn(
+                f"alpha is raised to {_SMALLEST_UNFORCED_ALPHA}, because force_alpha=False.",
+                stacklevel=2,
+            )
+            return np.maximum(alpha, _SMALLEST_UNFORCED_ALPHA)
+        return alpha
+
+
+def log(probabilities: np.ndarray) -> np.ndarray:
+    """The logarithm, with minus infinity for an impossible event and no warning about it."""
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities)
+
+
+def smoothed_log_shares(counts: np.ndarray, alpha: Any) -> np.ndarray:
+    """``log((n + alpha) / sum(n + alpha))`` along the last axis: Laplace's estimate."""
+    smoothed = counts + alpha
+    totals = np.einsum("...j->...", smoothed)[..., None]
+    if not totals.all():  # with nothing counted, any alpha above 0 would give equal shares
+        smoothed += totals == 0
+        totals = smoothed.sum(axis=-1, keepdims=True)
+    smoothed /= totals
+    with np.errstate(divide="ignore"):
+        return np.log(smoothed, out=smoothed)
+
+
+def _row_sums(values: np.ndarray) -> np.ndarray:
+    # On rows as short as these, einsum is several times as fast as sum.
+    return np.einsum("ic->i", values)[:, None]
+
+
+@jit
+def _subtract_best(joint: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
+    """Make each row's largest entry 0, so that `exp` cannot lose them all; return its position."""
+    n_rows, n_classes = joint.shape
+    winners = np.empty(n_rows, np.intp)
+    for i in range(n_rows):
+        best, winner = -np.inf, 0
+        for c in range(n_classes):
+            if joint[i, c] > best:
+                best, winner = joint[i, c], c
+        if best == -np.inf:  # a row that is impossible in every class favours none of them
+            for c in range(n_classes):
+                joint[i, c] = log_prior[c]
+                if log_prior[c] > best:
+                    best, winner = log_prior[c], c
+        for c in range(n_classes):
+            joint[i, c] -= best
+        winners[i] = winner
+    return winners

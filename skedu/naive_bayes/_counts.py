@@ -1,0 +1,237 @@
+"""Naive Bayes for words: how often each occurs, or whether it does. Both models are linear."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import Tags
+
+from skedu._core.categories import Categories
+from skedu._core.features import Matrix, column_name
+from skedu._core.params import NONE, real
+from skedu._core.threads import map_in_threads
+from skedu.naive_bayes._base import BaseDiscreteNB, Batch, log, smoothed_log_shares
+from skedu.naive_bayes._rows import check_columns, row_blocks
+from skedu.naive_bayes._sums import has_repeated_entries, multiply, sum_by_class
+
+
+class BaseCountNB(BaseDiscreteNB):
+    """Counts each word in each class; the log-likelihood is ``x @ slopes + intercepts``."""
+
+    def _threshold(self) -> float:
+        """The value above which a word counts as present, or NaN to count it as it stands."""
+        return np.nan
+
+    def _read(self, X: Any, *, reset: bool) -> Matrix:
+        return check_columns(self, X, reset=reset, takes_sparse=True)
+
+    def _read_training_rows(self, X: Any, *, reset: bool) -> tuple[Matrix, Categories]:
+        return self._read(X, reset=reset), []
+
+    def _read_queries(self, X: Any) -> Matrix:
+        return self._read(X, reset=False)
+
+    def _count_words(self, batch: Batch, largest: float) -> None:
+        """Add the batch to `feature_count_`. Unless binarised, values run from 0 to `largest`."""
+        X, threshold = batch.X, self._threshold()
+
+        def count_block(rows: slice) -> np.ndarray:
+            sums = sum_by_class(self, batch, rows, threshold)
+            if np.isnan(threshold):
+                self._check_range(X, rows, largest)
+            return sums
+
+        counts, *others = map_in_threads(
+            count_block, row_blocks(X, table_size=batch.n_classes * X.shape[1])
+        )
+        for other in others if batch.is_first else [*others, self.feature_count_]:
+            counts += other
+        self.feature_count_: np.ndarray = counts
+
+    def _check_range(self, X: Matrix, rows: slice, largest: float) -> None:
+        values = (
+            X.data[X.indptr[rows.start] : X.indptr[rows.stop]] if sparse.issparse(X) else X[rows]
+        )
+        if values.min(initial=0) < 0:
+            column = column_name(self, (X[rows] < 0).nonzero()[1][0])
+            raise ValueError(
+                f"Negative values in data passed to {type(self).__name__}, in {column}. It needs "
+                "counts; for measurements, use GaussianNB."
+            )
+        if largest < np.inf and values.max(initial=0) > largest:
+            raise ValueError("With binarize=None, X must lie between 0 and 1. Set a threshold.")
+
+    def _set_linear_model(self, per_count: np.ndarray, if_absent: np.ndarray | None = None) -> None:
+        """Arrange ``sum_j x_j * per_count + (1 - x_j) * if_absent`` as one matrix product."""
+        tables = [per_count] if if_absent is None else [per_count, if_absent]
+        if any(table.min() == -np.inf for table in tables):
+            # Without smoothing, 0 * log 0 has to be 0. So the impossible events are taken out,
+            # and counted in a second set of outputs.
+            tables = [np.r_[np.nan_to_num(table, neginf=0), np.isinf(table)] for table in tables]
+        slopes = tables[0] if if_absent is None else tables[0] - tables[1]
+        self._slopes = np.ascontiguousarray(slopes.T)
+        self._intercepts = np.zeros(len(slopes)) if if_absent is None else tables[1].sum(axis=1)
+
+    def _log_likelihood(self, X: Matrix, rows: slice) -> np.ndarray:
+        outputs = multiply(self, X, rows, self._threshold(), self._slopes)
+        outputs += self._intercepts
+        if outputs.shape[1] == len(self.classes_):
+            return outputs
+        log_likelihood, n_impossible = np.hsplit(outputs, 2)
+        return np.where(n_impossible > 0, -np.inf, log_likelihood)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.classifier_tags.poor_score = True  # on measurements, which are not what it models
+        return tags
+
+
+class MultinomialNB(BaseCountNB):
+    r"""Naive Bayes for counts, such as those of the words in a message.
+
+    Each class draws its words from a distribution of its own. With :math:`N_{cj}` the count of
+    word j in class c,
+
+    .. math::
+
+        P(c \mid x) \propto P(c) \prod_j \theta_{cj}^{x_j}, \qquad
+        \theta_{cj} = \frac{N_{cj} + \alpha}{\sum_k (N_{ck} + \alpha)}.
+
+    X may be sparse, and may hold fractions such as tf-idf.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (n_features,), default=1.0
+        The count that every word starts with. With 0, one unseen word rules a class out.
+    force_alpha : bool, default=True
+        If False, an `alpha` under 1e-10 is raised to that.
+    fit_prior : bool, default=True
+        Whether the prior is each class's share of the rows, or else uniform.
+    class_prior : array-like of shape (n_classes,), default=None
+        A prior to use in place of either.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    class_count_ : ndarray of shape (n_classes,)
+        The total weight of each class's rows.
+    class_log_prior_ : ndarray of shape (n_classes,)
+        The logarithm of each class's prior probability.
+    feature_count_ : ndarray of shape (n_classes, n_features)
+        The weighted count of each word in each class.
+    feature_log_prob_ : ndarray of shape (n_classes, n_features)
+        The logarithm of each word's probability in each class.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if X had names that are all text.
+
+    Examples
+    --------
+    >>> from skedu.naive_bayes import MultinomialNB
+    >>> model = MultinomialNB().fit([[3, 0], [1, 2]], ["spam", "ham"])  # "prize", "lunch"
+    >>> model.predict_proba([[2, 0]])
+    array([[0.2, 0.8]])
+    """
+
+    def _learn(self, batch: Batch) -> None:
+        self._count_words(batch, largest=np.inf)
+        self.feature_log_prob_ = smoothed_log_shares(self.feature_count_, self._checked_alpha())
+        self._set_linear_model(self.feature_log_prob_)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        return tags
+
+
+class BernoulliNB(BaseCountNB):
+    r"""Naive Bayes for yes-or-no columns, in which an absent word is evidence too.
+
+    With :math:`N_c` rows in class c, of which :math:`N_{cj}` have word j,
+
+    .. math::
+
+        P(c \mid x) \propto P(c) \prod_j \theta_{cj}^{x_j} (1 - \theta_{cj})^{1 - x_j}, \qquad
+        \theta_{cj} = \frac{N_{cj} + \alpha}{N_c + 2 \alpha}.
+
+    X may be sparse.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (n_features,), default=1.0
+        The count that both "present" and "absent" start with.
+    force_alpha : bool, default=True
+        If False, an `alpha` under 1e-10 is raised to that.
+    binarize : float or None, default=0.0
+        Values above this count as 1 and the rest as 0. With `None`, X already holds 0 and 1.
+    fit_prior : bool, default=True
+        Whether the prior is each class's share of the rows, or else uniform.
+    class_prior : array-like of shape (n_classes,), default=None
+        A prior to use in place of either.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    class_count_ : ndarray of shape (n_classes,)
+        The total weight of each class's rows.
+    class_log_prior_ : ndarray of shape (n_classes,)
+        The logarithm of each class's prior probability.
+    feature_count_ : ndarray of shape (n_classes, n_features)
+        The weight of the rows in each class that have each word.
+    feature_log_prob_ : ndarray of shape (n_classes, n_features)
+        The logarithm of the probability that a row of each class has each word.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if X had names that are all text.
+
+    Examples
+    --------
+    >>> from skedu.naive_bayes import BernoulliNB
+    >>> model = BernoulliNB().fit([[1, 0], [0, 1]], ["spam", "ham"])  # "prize", "lunch"
+    >>> model.predict_proba([[1, 0]])
+    array([[0.2, 0.8]])
+    """
+
+    _rules = {**BaseCountNB._rules, "binarize": real(at_least=0) | NONE}
+
+    def __init__(
+        self,
+        *,
+        alpha: Any = 1.0,
+        force_alpha: bool = True,
+        binarize: float | None = 0.0,
+        fit_prior: bool = True,
+        class_prior: Any = None,
+    ) -> None:
+        super().__init__(
+            alpha=alpha, force_alpha=force_alpha, fit_prior=fit_prior, class_prior=class_prior
+        )
+        self.binarize = binarize
+
+    def _learn(self, batch: Batch) -> None:
+        self._count_words(batch, largest=1)
+        alpha, n_rows = self._checked_alpha(), self.class_count_[:, None]
+        alpha = np.where(n_rows > 0, alpha, 1.0)  # a class without rows gets 1/2 for any alpha
+        n_absent = np.maximum(n_rows - self.feature_count_, 0)
+        total = n_rows + 2 * alpha
+        self.feature_log_prob_ = log((self.feature_count_ + alpha) / total)
+        self._set_linear_model(self.feature_log_prob_, if_absent=log((n_absent + alpha) / total))
+
+    def _threshold(self) -> float:
+        return np.nan if self.binarize is None else float(self.binarize)
+
+    def _read(self, X: Any, *, reset: bool) -> Matrix:
+        X = super()._read(X, reset=reset)
+        if (
+            sparse.issparse(X)
+            and not X.has_canonical_format
+            and has_repeated_entries(X.indices, X.indptr, X.shape[1])
+        ):
+            X = X.copy()
+            X.sum_duplicates()  # the threshold applies to a cell, not to each of its parts
+        return X

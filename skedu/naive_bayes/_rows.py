@@ -1,0 +1,53 @@
+"""Reading X a block of rows at a time.
+
+Naive Bayes does so little with each value that converting or checking all of X first would take
+longer than the model itself. So a block is converted and checked when its turn comes.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from skedu._core.features import Matrix, check_features, require_finite
+from skedu._core.threads import blocks
+
+_VALUES_PER_BLOCK = 2**18
+
+
+def check_columns(estimator: Any, X: Any, *, reset: bool, takes_sparse: bool = False) -> Matrix:
+    """Check X as `check_features` does, but leave a dense X's type and values to `dense_rows`."""
+    is_csr = takes_sparse and sparse.issparse(X) and X.format == "csr"
+    if (is_csr or type(X) is np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
+        if not reset and not hasattr(estimator, "classes_"):
+            check_is_fitted(estimator)
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+    else:
+        X = check_features(
+            estimator,
+            X,
+            reset=reset,
+            sparse_format="csr" if takes_sparse else None,
+            keep_float32=True,
+            order=None,
+            check_finite=False,
+        )
+    if sparse.issparse(X) and X.dtype.kind == "f":
+        require_finite(estimator, X)
+    return X
+
+
+def dense_rows(estimator: Any, X: np.ndarray, rows: slice) -> np.ndarray:
+    """Some rows of X as a finite float64 matrix, which may share memory with X."""
+    block = np.ascontiguousarray(X[rows], np.float64)
+    if X.dtype.kind == "f":
+        require_finite(estimator, block)
+    return block
+
+
+def row_blocks(X: Matrix, *, results_per_row: int = 0, table_size: int = 0) -> list[slice]:
+    """Blocks that fit in the cache, unless each has to repay a large table of sums of its own."""
+    values_per_row = X.size // X.shape[0] + 1  # of a sparse matrix, the stored ones
+    n_values = max(_VALUES_PER_BLOCK, 16 * table_size)
+    return blocks(X.shape[0], max(n_values // (values_per_row + 4 * results_per_row), 32))
