@@ -85,7 +85,20 @@ def shuffle(order: np.ndarray, state: int) -> int:
     return state
 
 
-def prefetch(array: np.ndarray, position: int) -> None:
+@jit
+def shuffle_each(orders: np.ndarray, state: int) -> int:
+    """`shuffle` each row of `orders`."""
+    for p in range(len(orders)):
+        state = shuffle(orders[p], state)
+    return state
+
+
+def first_state(seed: int) -> int:
+    """A state for `shuffle`. The generator is linear, so seeds are scrambled by a power first."""
+    return pow(int(seed) * 2654435761 + 12345, 5, 2**31 - 1) or 1
+
+
+def prefetch(array: np.ndarray | None, position: int) -> None:
     """Ask the processor to start loading ``array[position]``, which it cannot foresee needing."""
 
 
