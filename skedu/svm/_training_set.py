@@ -8,6 +8,7 @@ from scipy import sparse
 
 from skedu._core.features import Matrix
 from skedu._core.merging import merge_equal_rows
+from skedu._core.moments import column_moments
 from skedu.kernels._formula_gram import Formula, FormulaGram, densified
 from skedu.kernels._gram import CallableGram, Gram, Product, StoredGram
 from skedu.svm._dual import Dual
@@ -95,7 +96,7 @@ def scrambled(n: int) -> np.ndarray:
 def _choose_gamma(machine: Any, X: Matrix, weight: np.ndarray) -> float:
     if not isinstance(machine.gamma, str):
         return float(machine.gamma)
-    spread = _spread(X, weight) if machine.gamma == "scale" else 1.0
+    spread = _spread(X, weight, machine.kernel) if machine.gamma == "scale" else 1.0
     if spread == 0:
         return 1.0
     # The exponential kernel multiplies gamma with a distance, the others with a square.
@@ -108,14 +109,14 @@ def _choose_gamma(machine: Any, X: Matrix, weight: np.ndarray) -> float:
     return root if machine.kernel == "exponential" else root * root
 
 
-def _spread(X: Matrix, weight: np.ndarray) -> float:
+def _spread(X: Matrix, weight: np.ndarray, kernel: str) -> float:
     """The standard deviation of all of X's entries, each row counted by its weight."""
-    size = float(max(X.max(), -X.min()))
+    means, deviations = column_moments(X, weight)
+    size = max(np.abs(means).max(), deviations.max())
     if size == 0:
         return 0.0
-    X, share = X / size, weight / (weight.sum() * X.shape[1])
-    mean = share @ X.sum(axis=1)
-    if sparse.issparse(X):
-        return size * float(share @ X.multiply(X).sum(axis=1) - mean**2) ** 0.5
-    X -= mean
-    return size * float(share @ np.einsum("ij,ij->i", X, X)) ** 0.5
+    within, between = np.mean((deviations / size) ** 2), np.var(means / size)
+    # Distances ignore the columns' origins, so an offset such as a year's must not set the scale.
+    if kernel in ("rbf", "exponential") and between > 100 * within:
+        between = 0.0
+    return float(size * np.sqrt(within + between))

@@ -14,7 +14,7 @@ from skedu.svm._step import Step, Subproblem
 
 #: A dual with at most this many multipliers goes to cvxopt whole.
 WHOLE = 200
-#: Steps to wait for the violation to halve before larger sets are tried.
+#: Steps to wait for the violation to halve before larger sets and finer solutions are tried.
 _PATIENCE = 60
 
 
@@ -27,6 +27,7 @@ class WorkingSets:
         self._smallest = min(max(int(2 * n**0.5) - 48, 32), largest)
         self._affordable = min(max(400, int(3 * n**0.5)), largest)
         self._milestone, self._milestone_iter = np.inf, 0
+        self._roughness, self._range = 0.2, np.ptp(dual.target)
         self._watched_rows = dual.rows
         self._free = np.empty(0, np.intp)
         #: The coefficients and the violation at the time when rows were set aside, if any are.
@@ -55,7 +56,7 @@ class WorkingSets:
             n_kept = dual.n_free if size > dual.n_free + 8 else size * 3 // 5
             self._chosen = self._worst_violators(size, self._free[:n_kept])
             # Other multipliers will move this solution anyway, so a rough one is enough.
-            accuracy = max(accuracy, 0.2 * dual.violation)
+            accuracy = max(accuracy, self._roughness * min(dual.violation, self._range))
 
         chosen = self._multipliers = dual.watched[self._chosen]
         places = chosen % len(dual.rows)
@@ -98,6 +99,7 @@ class WorkingSets:
         elif dual.n_iter - self._milestone_iter >= _PATIENCE + len(dual.watched) // 200:
             self._affordable = min(self._affordable * 3 // 2, self._largest)
             self._smallest = min(self._smallest * 3 // 2, self._affordable // 2)
+            self._roughness /= 4
             self._milestone, self._milestone_iter = dual.violation, dual.n_iter
 
     def shrink(self, tolerance: float) -> None:

@@ -1,0 +1,122 @@
+"""Kernel support vector machines beside libsvm and scikit-learn-intelex."""
+
+import importlib
+
+import numpy as np
+from sklearn.metrics.pairwise import rbf_kernel
+
+from benchmarks.data import classification, real, regression
+from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit, predict
+
+INTELEX = "scikit-learn-intelex"
+MODULES = {SKEDU: "skedu.svm", SKLEARN: "sklearn.svm", INTELEX: "sklearnex.svm"}
+
+
+def log_dual_objective(model, data):
+    """The dual objective of all machines, from the fitted attributes alone.
+
+    A difference of logarithms is a relative one.
+    """
+    vectors, coefficients = model.support_vectors_, model.dual_coef_
+    if not hasattr(model, "classes_"):
+        beta = coefficients[0]
+        linear = data.y[model.support_] @ beta - model.epsilon * np.abs(beta).sum()
+        return np.log(linear - squared_norm(model, data, vectors, beta) / 2)
+    labels = np.searchsorted(model.classes_, data.y[model.support_])
+    total = np.abs(coefficients).sum()
+    for first, second in zip(*np.triu_indices(len(model.classes_), 1), strict=True):
+        beta = coefficients[second - 1] * (labels == first) + coefficients[first] * (labels == second)
+        total -= squared_norm(model, data, vectors[beta != 0], beta[beta != 0]) / 2
+    return np.log(total)
+
+
+def squared_norm(model, data, vectors, beta):
+    if model.kernel == "linear":
+        return np.sum((beta @ vectors) ** 2)
+    gamma = 1 / (data.X.shape[1] * data.X.var())
+    return sum(
+        beta[i : i + 500] @ rbf_kernel(vectors[i : i + 500], vectors, gamma=gamma) @ beta
+        for i in range(0, len(beta), 500)
+    )
+
+
+def case(name, dataset, peers=(SKLEARN,), timed=fit, **params):
+    models = {
+        library: lambda m=MODULES[library]: getattr(importlib.import_module(m), name)(**params)
+        for library in (SKEDU, *peers)
+    }
+    label = f"{name}({', '.join(f'{key}={value!r}' for key, value in params.items())})"
+    if timed is predict:
+        return Case(label, dataset, models, timed=predict, prepare=fit)
+    return Case(label, dataset, models, quality=log_dual_objective, tolerance=1e-5)
+
+
+def scaled(name, n_train=None):
+    return real(name, n_train, scale=True, scale_target=name in ("california_housing", "diamonds"))
+
+
+BOTH = (SKLEARN, INTELEX)
+ROWS = [
+    Row(
+        "svm-fit-large",
+        "SVC and SVR fit, RBF, C = 1, 10,000 to 50,000 rows",
+        {SKLEARN: 3, INTELEX: 1.2},
+        [
+            case("SVC", scaled("magic"), BOTH),
+            case("SVC", scaled("adult"), BOTH),
+            case("SVC", scaled("letter"), BOTH),
+            case("SVR", scaled("california_housing"), BOTH),
+            case("SVC", classification(20_000, 20), BOTH),
+            case("SVC", classification(12_000, 60, 4), BOTH),
+            case("SVR", regression(12_000, 10), BOTH),
+        ],
+    ),
+    Row(
+        "svm-fit-medium",
+        "SVC and SVR fit, RBF, C = 1, 3,000 to 10,000 rows",
+        {SKLEARN: 1.5},
+        [
+            case("SVC", scaled("pendigits")),
+            case("SVC", scaled("magic", 3_000)),
+            case("SVR", scaled("diamonds", 8_000)),
+            case("SVC", classification(5_000, 30)),
+            case("SVR", regression(4_000, 8)),
+        ],
+    ),
+    Row(
+        "svm-fit-large-c",
+        "SVC and SVR fit, RBF, C of 10 to 100",
+        {SKLEARN: 1},
+        [
+            case("SVC", scaled("magic"), C=100),
+            case("SVC", scaled("adult", 10_000), C=30),
+            case("SVC", scaled("letter"), C=10),
+            case("SVC", scaled("pendigits"), C=100),
+            case("SVR", scaled("california_housing", 5_000), C=100),
+            case("SVC", classification(3_000, 10), C=100),
+            case("SVR", regression(6_000, 10), C=10),
+        ],
+        floor=0.5,
+    ),
+    Row(
+        "svm-fit-linear",
+        "SVC fit, linear kernel, up to 20,000 x 50",
+        {SKLEARN: 10},
+        [
+            case("SVC", classification(20_000, 50), kernel="linear"),
+            case("SVC", scaled("magic"), kernel="linear"),
+            case("SVC", scaled("adult", 20_000), kernel="linear"),
+        ],
+    ),
+    Row(
+        "svm-predict",
+        "SVC and SVR predict",
+        {SKLEARN: 10, INTELEX: 1},
+        [
+            case("SVC", scaled("magic", 10_000), BOTH, predict),
+            case("SVC", scaled("letter", 10_000), BOTH, predict),
+            case("SVC", classification(8_000, 40), BOTH, predict),
+            case("SVR", regression(6_000, 10), BOTH, predict),
+        ],
+    ),
+]
