@@ -131,7 +131,7 @@ class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
         ndarray of shape (n_samples, n_classes)
             The joint log-probabilities, in the order of `classes_`.
         """
-        return self._from_joint(X, lambda joint: joint)
+        return self._apply_bayes_rule(X, np.add)
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Compute ``log P(c | x)`` for each row x and class c.
@@ -146,12 +146,7 @@ class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
         ndarray of shape (n_samples, n_classes)
             The log-probabilities, in the order of `classes_`.
         """
-
-        def log_posterior(joint: np.ndarray) -> np.ndarray:
-            _subtract_best(joint, self.class_log_prior_)
-            return joint - np.log(_row_sums(np.exp(joint)))
-
-        return self._from_joint(X, log_posterior)
+        return self._apply_bayes_rule(X, _log_posterior)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Compute ``P(c | x)`` for each row x and class c.
@@ -166,13 +161,7 @@ class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
         ndarray of shape (n_samples, n_classes)
             The probabilities, in the order of `classes_`.
         """
-
-        def posterior(joint: np.ndarray) -> np.ndarray:
-            _subtract_best(joint, self.class_log_prior_)
-            odds = np.exp(joint, out=joint)
-            return odds / _row_sums(odds)
-
-        return self._from_joint(X, posterior)
+        return self._apply_bayes_rule(X, _posterior)
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict the most probable class of each row.
@@ -187,14 +176,14 @@ class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
         ndarray of shape (n_samples,)
             The labels.
         """
-        best = self._from_joint(X, lambda joint: _subtract_best(joint, self.class_log_prior_))
+        best = self._apply_bayes_rule(X, _best_classes)
         return self.classes_[best]
 
-    def _from_joint(self, X: Any, finish: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """Apply `finish` to the joint log-probabilities, a block of rows at a time."""
+    def _apply_bayes_rule(self, X: Any, combine: Callable[..., np.ndarray]) -> np.ndarray:
+        """``combine(log_likelihood, log_prior)``, a block of rows at a time."""
         X = self._read_queries(X)
         parts = map_in_threads(
-            lambda rows: finish(self._log_likelihood(X, rows) + self.class_log_prior_),
+            lambda rows: combine(self._log_likelihood(X, rows), self.class_log_prior_),
             row_blocks(X, results_per_row=len(self.classes_)),
         )
         return np.concatenate(parts)
@@ -277,27 +266,46 @@ def smoothed_log_shares(counts: np.ndarray, alpha: Any) -> np.ndarray:
         return np.log(smoothed, out=smoothed)
 
 
+def _posterior(log_likelihood: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
+    odds = np.exp(_log_odds(log_likelihood, log_prior))
+    return odds / _row_sums(odds)
+
+
+def _log_posterior(log_likelihood: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
+    log_odds = _log_odds(log_likelihood, log_prior)
+    return log_odds - np.log(_row_sums(np.exp(log_odds)))
+
+
 def _row_sums(values: np.ndarray) -> np.ndarray:
     # On rows as short as these, einsum is several times as fast as sum.
     return np.einsum("ic->i", values)[:, None]
 
 
 @jit
-def _subtract_best(joint: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
-    """Make each row's largest entry 0, so that `exp` cannot lose them all; return its position."""
-    n_rows, n_classes = joint.shape
-    winners = np.empty(n_rows, np.intp)
-    for i in range(n_rows):
-        best, winner = -np.inf, 0
-        for c in range(n_classes):
-            if joint[i, c] > best:
-                best, winner = joint[i, c], c
-        if best == -np.inf:  # a row that is impossible in every class favours none of them
-            for c in range(n_classes):
-                joint[i, c] = log_prior[c]
-                if log_prior[c] > best:
-                    best, winner = log_prior[c], c
-        for c in range(n_classes):
-            joint[i, c] -= best
+def _best_classes(log_likelihood: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
+    """The class with the largest joint probability, for each row."""
+    winners = np.empty(len(log_likelihood), np.intp)
+    most_common = 0
+    for c in range(len(log_prior)):
+        most_common = c if log_prior[c] > log_prior[most_common] else most_common
+    for i in range(len(winners)):
+        best, winner = -np.inf, most_common  # the prior decides a row that no class can explain
+        for c in range(len(log_prior)):
+            joint = log_likelihood[i, c] + log_prior[c]
+            winner = c if joint > best else winner
+            best = max(best, joint)
         winners[i] = winner
     return winners
+
+
+@jit
+def _log_odds(log_likelihood: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
+    """The joint log-probabilities less each row's largest, so that `exp` cannot lose them all."""
+    winners = _best_classes(log_likelihood, log_prior)
+    log_odds = np.empty(log_likelihood.shape)
+    for i in range(len(winners)):
+        best = log_likelihood[i, winners[i]] + log_prior[winners[i]]
+        for c in range(len(log_prior)):
+            joint = log_likelihood[i, c] + log_prior[c]
+            log_odds[i, c] = joint - best if best > -np.inf else log_prior[c]
+    return log_odds

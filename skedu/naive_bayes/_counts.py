@@ -70,11 +70,12 @@ class BaseCountNB(BaseDiscreteNB):
             tables = [np.r_[np.nan_to_num(table, neginf=0), np.isinf(table)] for table in tables]
         slopes = tables[0] if if_absent is None else tables[0] - tables[1]
         self._slopes = np.ascontiguousarray(slopes.T)
-        self._intercepts = np.zeros(len(slopes)) if if_absent is None else tables[1].sum(axis=1)
+        self._intercepts = None if if_absent is None else tables[1].sum(axis=1)
 
     def _log_likelihood(self, X: Matrix, rows: slice) -> np.ndarray:
         outputs = multiply(self, X, rows, self._threshold(), self._slopes)
-        outputs += self._intercepts
+        if self._intercepts is not None:
+            outputs += self._intercepts
         if outputs.shape[1] == len(self.classes_):
             return outputs
         log_likelihood, n_impossible = np.hsplit(outputs, 2)

@@ -1,6 +1,5 @@
 """Choosing the search that suits the data, and running it on blocks of queries."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,10 @@ from skedu.neighbors._kd_tree import TreeSearch
 from skedu.neighbors._metrics import Metric
 from skedu.neighbors._nearest import COSINE, Neighbors, sort_nearest_first
 from skedu.neighbors._products import ProductSearch
-from skedu.neighbors._scan import Lookup, Scan, minkowski_tile
+from skedu.neighbors._scan import Lookup, MinkowskiScan, Scan
 from skedu.neighbors._sparse import SparseSearch
 
+_NEIGHBORS_PER_BLOCK = 2**15
 _MOST_COLUMNS_FOR_TREE = 15
 _FEWEST_ROWS_TO_COMPARE = 256
 
@@ -37,7 +37,8 @@ class Index:
             nearest.distances[block] = self.metric.finish(found.distances)
             nearest.rows[block] = found.rows
 
-        map_in_threads(find_block, blocks(n_queries, self.search.queries_per_block), n_threads)
+        size = min(self.search.queries_per_block, _NEIGHBORS_PER_BLOCK // k + 1)
+        map_in_threads(find_block, blocks(n_queries, size), n_threads)
         return nearest
 
     def _prepare(self, queries: Matrix) -> Matrix:
@@ -62,7 +63,7 @@ def _choose_search(X: Matrix, metric: Metric, algorithm: str, leaf_size: int) ->
         tree = TreeSearch(X, p, leaf_size)
         if algorithm != "auto" or _tree_pays(tree, by_products):
             return tree
-    return ProductSearch(X, p) if by_products else Scan(X, functools.partial(minkowski_tile, p=p))
+    return ProductSearch(X, p) if by_products else MinkowskiScan(X, p)
 
 
 def _tree_pays(tree: TreeSearch, against_products: bool) -> bool:

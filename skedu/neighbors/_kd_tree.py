@@ -10,20 +10,19 @@ from scipy.spatial import cKDTree
 
 from skedu._core.jit import jit
 from skedu.neighbors._nearest import (
-    TINY,
     Neighbors,
     add_gap,
-    distance,
+    finish_distance,
     no_neighbors,
     offer,
-    root,
+    total_gaps,
+    total_within,
 )
 
 # A node's fields: its rows in the tree's order, and its first child. The second child follows.
 _START, _STOP, _CHILD = range(3)
 _LEAF, _LEAF_OF_EQUAL_ROWS = -1, -2
 _ROWS_PER_PASS = 64
-_ROUNDING = 1e-10
 
 
 class TreeSearch:
@@ -131,16 +130,13 @@ def _walk(
             for start in range(nodes[node, _START], stop, _ROWS_PER_PASS):
                 n = min(stop - start, _ROWS_PER_PASS)
                 n_measured += n
-                _totals_to_rows(queries, query, columns, start, n, p, totals)
+                total_gaps(queries, query, columns, start, n, p, totals)
                 for i in range(n):
                     if totals[i] <= limit:
                         row = order[start + i]
-                        if TINY < totals[i] < np.inf:
-                            gap = root(totals[i], p)
-                        else:
-                            gap = distance(queries[query], X[row], p)
+                        gap = finish_distance(totals[i], queries, query, X, row, p)
                         offer(distances, rows, query, gap, row)
-                        limit = add_gap(0.0, distances[query, 0] * (1 + _ROUNDING), p) + TINY
+                        limit = total_within(distances[query, 0], p)
     return n_measured
 
 
@@ -156,21 +152,3 @@ def _totals_to_boxes(
         first = add_gap(first, value - min(max(value, boxes[a, 0, j]), boxes[a, 1, j]), p)
         second = add_gap(second, value - min(max(value, boxes[b, 0, j]), boxes[b, 1, j]), p)
     return first, second
-
-
-@jit(inline=True)
-def _totals_to_rows(
-    queries: np.ndarray,
-    query: int,
-    columns: np.ndarray,
-    start: int,
-    n: int,
-    p: float,
-    totals: np.ndarray,
-) -> None:
-    for i in range(n):
-        totals[i] = 0.0
-    for j in range(len(columns)):
-        value = queries[query, j]
-        for i in range(n):
-            totals[i] = add_gap(totals[i], value - columns[j, np.uintp(start + i)], p)

@@ -87,8 +87,8 @@ def make_metric(name: Any, params: dict[str, Any], X: Matrix) -> Metric:
             return Metric(2.0, _whitening(name, params, X))
         case "haversine":
             return Metric(2.0, _onto_sphere, lambda chord: 2 * np.arcsin(np.minimum(chord / 2, 1)))
-        case "braycurtis":  # SciPy's differs on negative values
-            return Metric(measure=DistanceMetric.get_metric(name).pairwise)
+        case "braycurtis":
+            return Metric(measure=_bray_curtis)
         case "nan_euclidean":
             return Metric(measure=nan_euclidean_distances)
     if params.get("w") is not None:
@@ -104,13 +104,18 @@ def _call_on_pairs(function: Any, params: dict[str, Any], A: Matrix, B: Matrix) 
     return cdist(A, B, function, **params)
 
 
+def _bray_curtis(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """As scikit-learn defines it. SciPy's differs on negative values."""
+    sizes = np.abs(A).sum(axis=1)[:, None] + np.abs(B).sum(axis=1)
+    return cdist(A, B, "cityblock") / np.where(sizes > 0, sizes, 1)
+
+
 def _unit_rows(X: Matrix) -> Matrix:
     """Scale each row to length 1, with the same rounding whether X is sparse or dense."""
+    unit = X.copy()
     if sparse.issparse(X):
-        unit = X.copy()
         _normalise(unit.data, unit.indptr.astype(np.intp))
     else:
-        unit = X.copy()
         _normalise(unit.ravel(), np.arange(len(X) + 1) * X.shape[1])
     return unit
 

@@ -31,8 +31,9 @@ def no_neighbors(n_queries: int, k: int) -> Neighbors:
 
 @jit
 def power(gap: float, p: float) -> float:
-    """``|gap| ** p``, without the slow general power where p is 1 or 2."""
-    return gap * gap if p == 2 else abs(gap) if p == 1 else abs(gap) ** p
+    """``|gap| ** p``, without the slow general power where p is 1, 2 or 3."""
+    size = abs(gap)
+    return size * size if p == 2 else size if p == 1 else size * size * size if p == 3 else size**p
 
 
 @jit
@@ -74,6 +75,39 @@ def distance(a: np.ndarray, b: np.ndarray, p: float) -> float:
     for j in range(len(a)):
         total = add_gap(total, (a[j] - b[j]) / largest, p)
     return largest * root(total, p)
+
+
+@jit(inline=True)
+def total_gaps(
+    queries: np.ndarray,
+    query: int,
+    columns: np.ndarray,
+    start: int,
+    n: int,
+    p: float,
+    totals: np.ndarray,
+) -> None:
+    """The sum in `distance` for n rows stored by columns, so that the CPU does several at once."""
+    for i in range(n):
+        totals[i] = 0.0
+    for j in range(len(columns)):
+        value = queries[query, j]
+        for i in range(n):
+            totals[i] = add_gap(totals[i], value - columns[j, np.uintp(start + i)], p)
+
+
+@jit
+def total_within(reach: float, p: float) -> float:
+    """A total that no row within `reach` exceeds, whatever the rounding."""
+    return add_gap(0.0, reach * (1 + 1e-10), p) + TINY
+
+
+@jit(inline=True)
+def finish_distance(
+    total: float, queries: np.ndarray, query: int, X: np.ndarray, row: int, p: float
+) -> float:
+    """`distance`, for a pair whose total is known."""
+    return root(total, p) if TINY < total < np.inf else distance(queries[query], X[row], p)
 
 
 @jit

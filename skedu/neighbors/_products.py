@@ -44,7 +44,10 @@ class ProductSearch:
         # Errors grow with the norms, so put the origin amid the rows, wherever outliers lie.
         sample = np.sort(X[self.order[:63]], axis=0)
         self.centre = sample[len(sample) // 2].copy()
-        self.scale = 1 / max(_largest_gap(X, self.centre), 1e-150)
+        reach = 1.0 if p == COSINE else _largest_gap(X, self.centre)
+        if reach == np.inf:
+            raise ValueError("X has values so large that their differences overflow. Rescale it.")
+        self.scale = 1 / max(reach, 1e-150)
         self.coarse = self._make_tiles(np.float32)
 
     @functools.cached_property
@@ -67,7 +70,7 @@ class ProductSearch:
         norms[n_rows:] = np.inf  # places past the last row never pass
         _fill_factors(self.X, self.order, self.centre, self.scale, factors, norms)
         if self.p == COSINE:  # a row of zeros counts as a unit row, at right angles to all others
-            norms[:n_rows] += np.where(self.X.any(axis=1), 0, 1)[self.order] * self.scale**2
+            norms[:n_rows] += np.where(self.X.any(axis=1), 0, 1)[self.order]
         error = 3 * (n_features + 4) * float(np.finfo(dtype).eps)
         factors[:, -1] = (norms * (1 - error)).reshape(n_tiles, width)
         return _Tiles(factors, 2 * error * norms, error)
@@ -108,7 +111,7 @@ def _screen_tiles(
     n_queries, k = ceilings.shape
     width = factors.shape[2]
     scores = np.empty((n_queries, width), left.dtype)
-    room = 8 * k + 2 * _ROWS_PER_GROUP
+    room = 4 * k + 2 * _ROWS_PER_GROUP
     listed_scores = np.empty((n_queries, room))
     listed_rows = np.empty((n_queries, room), np.intp)
     n_listed = np.zeros(n_queries, np.intp)

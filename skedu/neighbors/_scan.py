@@ -9,9 +9,17 @@ from scipy import sparse
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
 from skedu._core.threads import blocks
-from skedu.neighbors._nearest import Neighbors, distance, no_neighbors, offer
+from skedu.neighbors._nearest import (
+    Neighbors,
+    finish_distance,
+    no_neighbors,
+    offer,
+    total_gaps,
+    total_within,
+)
 
-_ROWS_PER_TILE = 512
+_PAIRS_PER_TILE = 2**16
+_VALUES_PER_TILE = 2**13
 
 
 class Scan:
@@ -25,9 +33,27 @@ class Scan:
     def find(self, queries: Matrix, k: int) -> Neighbors:
         """The k nearest rows of each query, as heaps."""
         nearest = no_neighbors(queries.shape[0], k)
-        for rows in blocks(self.X.shape[0], _ROWS_PER_TILE):
+        for rows in blocks(self.X.shape[0], min(_PAIRS_PER_TILE // queries.shape[0], 4096)):
             tile = np.ascontiguousarray(self.measure(queries, self.X[rows]), np.float64)
             _offer_tile(tile, rows.start, *nearest)
+        return nearest
+
+
+class MinkowskiScan:
+    """Keeps each tile of rows by columns, as `total_gaps` needs them."""
+
+    queries_per_block = 128
+
+    def __init__(self, X: np.ndarray, p: float) -> None:
+        self.X, self.p = X, p
+        height = max(_VALUES_PER_TILE // X.shape[1], 64)
+        self.tiles = {rows.start: X[rows].T.copy() for rows in blocks(len(X), height)}
+
+    def find(self, queries: np.ndarray, k: int) -> Neighbors:
+        """The k nearest rows of each query, as heaps."""
+        nearest = no_neighbors(len(queries), k)
+        for first_row, columns in self.tiles.items():
+            _scan_columns(queries, columns, first_row, self.X, self.p, *nearest)
         return nearest
 
 
@@ -51,32 +77,25 @@ class Lookup:
         return nearest
 
 
-def minkowski_tile(queries: np.ndarray, X: np.ndarray, p: float) -> np.ndarray:
-    """`distance` for every pair of a query and a row."""
-    tile = np.zeros((len(queries), len(X)))
-    if p in (1, np.inf) and len(queries) >= 4:  # enough of them to repay the transposing
-        _combine_gaps(queries, np.ascontiguousarray(X.T), p == 1, tile)
-    else:
-        _measure_pairs(queries, X, p, tile)
-    return tile
-
-
 @jit
-def _measure_pairs(queries: np.ndarray, X: np.ndarray, p: float, tile: np.ndarray) -> None:
+def _scan_columns(
+    queries: np.ndarray,
+    columns: np.ndarray,
+    first_row: int,
+    X: np.ndarray,
+    p: float,
+    distances: np.ndarray,
+    rows: np.ndarray,
+) -> None:
+    totals = np.empty(columns.shape[1])
     for query in range(len(queries)):
-        for row in range(len(X)):
-            tile[query, row] = distance(queries[query], X[row], p)
-
-
-@jit
-def _combine_gaps(queries: np.ndarray, columns: np.ndarray, add: bool, tile: np.ndarray) -> None:
-    """Sum the gaps or take the largest. With the rows innermost, the CPU does several at once."""
-    for query in range(len(queries)):
-        for j in range(len(columns)):
-            value = queries[query, j]
-            for row in range(columns.shape[1]):
-                gap, so_far = abs(value - columns[j, row]), tile[query, row]
-                tile[query, row] = so_far + gap if add else max(so_far, gap)
+        total_gaps(queries, query, columns, 0, len(totals), p, totals)
+        limit = total_within(distances[query, 0], p)
+        for i in range(len(totals)):
+            if totals[i] <= limit:
+                gap = finish_distance(totals[i], queries, query, X, first_row + i, p)
+                offer(distances, rows, query, gap, first_row + i)
+                limit = total_within(distances[query, 0], p)
 
 
 @jit

@@ -131,6 +131,12 @@ def test_cosine_ties_are_the_same_for_sparse_and_dense_rows():
     assert (rows[~X[:40].any(axis=1)] == np.arange(60)).all()
 
 
+def test_cosine_when_every_row_is_zero():
+    distances, rows = fitted(np.zeros((9, 3)), 2, metric="cosine").kneighbors(np.eye(4, 3))
+    assert (distances == 1).all()
+    assert (rows == [0, 1]).all()
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "canberra"])
 def test_memory_does_not_grow_with_queries_times_rows(metric):
     X = np.random.default_rng(0).normal(size=(3000, 16))
