@@ -25,7 +25,9 @@ def log_dual_objective(model, data):
     labels = np.searchsorted(model.classes_, data.y[model.support_])
     total = np.abs(coefficients).sum()
     for first, second in zip(*np.triu_indices(len(model.classes_), 1), strict=True):
-        beta = coefficients[second - 1] * (labels == first) + coefficients[first] * (labels == second)
+        beta = coefficients[second - 1] * (labels == first) + coefficients[first] * (
+            labels == second
+        )
         total -= squared_norm(model, data, vectors[beta != 0], beta[beta != 0]) / 2
     return np.log(total)
 

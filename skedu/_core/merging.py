@@ -34,21 +34,25 @@ def merge_equal_rows(X: Matrix, y: np.ndarray, weight: np.ndarray) -> MergedRows
     """Merge the rows that agree in X (2-D or canonical CSR; gaps equal gaps) and in numeric y."""
     y = np.array(y, dtype=np.float64, order="C").reshape(len(y), -1)
     order = np.flatnonzero(weight)
+    tied = np.ones(len(order), dtype=np.bool_)
     if sparse.issparse(X):
-        layout = (X.data, X.indices, X.indptr, 0)
-        tied = np.ones(len(order), dtype=np.bool_)
+        if not X.data.all():
+            X = X.copy()
+            X.eliminate_zeros()
+        layout = (X.data, X.indices, X.indptr, X.shape[1])
     else:
         no_indices = np.empty(0, np.int32)
         layout = (np.ascontiguousarray(X).ravel(), no_indices, no_indices, X.shape[1])
-        # NumPy sorts the first column much faster, and often that leaves few ties to break.
+        # NumPy sorts the first column faster, and often that leaves no ties to break.
         leading = X[order, 0]
         by_leading = np.argsort(leading)
         order, leading = order[by_leading], leading[by_leading]
-        tied = np.zeros(len(order), dtype=np.bool_)
         tied[1:] = (leading[:-1] == leading[1:]) | np.isnan(leading[:-1])
-    if tied[1:].any():
-        _break_ties(layout, y, order, tied, np.empty_like(order))
     tied[0] = False
+    if tied.any():
+        _break_ties(
+            layout, y, order, tied, np.empty(len(order)), np.empty((len(order), 4), np.intp)
+        )
 
     starts = np.flatnonzero(~tied)
     group = np.full(len(weight), -1)
@@ -65,62 +69,76 @@ def merge_equal_rows(X: Matrix, y: np.ndarray, weight: np.ndarray) -> MergedRows
 
 @jit
 def _break_ties(
-    layout: tuple, y: np.ndarray, order: np.ndarray, tied: np.ndarray, spare: np.ndarray
+    layout: tuple,
+    y: np.ndarray,
+    order: np.ndarray,
+    tied: np.ndarray,
+    keys: np.ndarray,
+    stack: np.ndarray,
 ) -> None:
-    """Merge-sort each run of `order` that is `tied`; leave `tied` true for equal rows only."""
-    start = 0
-    while start < len(order):
-        stop = start + 1
-        while stop < len(order) and tied[stop]:
-            stop += 1
-        width = 1
-        while width < stop - start:
-            for low in range(start, stop, 2 * width):
-                middle, high = min(low + width, stop), min(low + 2 * width, stop)
-                left, right = low, middle
-                for k in range(low, high):
-                    if right == high or (
-                        left < middle and _compare(layout, y, order[left], order[right]) <= 0
-                    ):
-                        spare[k] = order[left]
-                        left += 1
-                    else:
-                        spare[k] = order[right]
-                        right += 1
-            for k in range(start, stop):
-                order[k] = spare[k]
-            width *= 2
-        for k in range(start + 1, stop):
-            tied[k] = _compare(layout, y, order[k - 1], order[k]) == 0
-        start = stop
+    """Sort each run of `order` that is `tied` to the row before; only equal rows stay tied.
+
+    This is multikey quicksort: split a run into the rows whose key is below, equal to and above a
+    pivot, and sort the equal ones by their next key. A row's keys are its columns, then y.
+    """
+    values, indices, pointers, width = layout
+    is_dense, top, start = len(pointers) == 0, 0, 0
+    low = high = depth = has_keys = np.intp(0)
+    while top or start < len(order):
+        if top:
+            top -= 1
+            low, high, depth, has_keys = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
+        else:
+            low, high, depth, has_keys = start, start + 1, 0, 0
+            while high < len(order) and tied[high]:
+                high += 1
+            start = high
+
+        while high - low > 1:
+            first = order[low]
+            length = width if is_dense else 2 * (pointers[first + 1] - pointers[first]) + 1
+            if depth == length + y.shape[1]:
+                break
+            for k in range(np.uintp(low), np.uintp(low if has_keys else high)):
+                row = order[k]
+                entry = 0 if is_dense else pointers[row] + depth // 2
+                if depth >= length:
+                    key = y[row, depth - length]
+                elif is_dense:
+                    key = values[np.uintp(row * width + depth)]
+                elif entry == pointers[row + 1]:
+                    key = 0.0
+                elif depth % 2:
+                    key = values[entry]
+                else:  # an entry's place and sign decide first, as they would in the dense row
+                    key = indices[entry] - width if values[entry] < 0 else width - indices[entry]
+                keys[k] = key if key == key else np.inf  # a gap sorts last
+
+            # Any pivot is right; a scattered choice keeps sorted input from being slow.
+            pivot = keys[low + (low * 7919 + high * 104729) % 1000003 * (high - low) // 1000003]
+            equal_from = _move_to_front(keys, order, low, high, pivot, -np.inf)
+            equal_to = _move_to_front(keys, order, equal_from, high, pivot, pivot)
+            for part_low, part_high, cut in (
+                (low, equal_from, equal_from),
+                (equal_to, high, equal_to),
+            ):
+                if part_high > part_low:
+                    tied[cut] = False
+                    stack[top, 0], stack[top, 1], stack[top, 2] = part_low, part_high, depth
+                    stack[top, 3] = 1
+                    top += part_high - part_low > 1
+            low, high, depth, has_keys = equal_from, equal_to, depth + 1, 0
 
 
 @jit(inline=True)
-def _compare(layout: tuple, y: np.ndarray, a: int, b: int) -> int:
-    """-1, 0 or 1 as row a comes before, equals or comes after row b."""
-    values, indices, pointers, n_dense_columns = layout
-    sign = 0
-    if n_dense_columns:
-        for j in range(n_dense_columns):
-            sign = _compare_values(values[a * n_dense_columns + j], values[b * n_dense_columns + j])
-            if sign:
-                break
-    else:
-        i, j, i_end, j_end = pointers[a], pointers[b], pointers[a + 1], pointers[b + 1]
-        while not sign and (i < i_end or j < j_end):
-            in_a = j == j_end or (i < i_end and indices[i] <= indices[j])
-            in_b = i == i_end or (j < j_end and indices[j] <= indices[i])
-            sign = _compare_values(values[i] if in_a else 0.0, values[j] if in_b else 0.0)
-            i += in_a
-            j += in_b
-    for j in range(y.shape[1]):
-        if not sign:
-            sign = _compare_values(y[a, j], y[b, j])
-    return sign
-
-
-@jit
-def _compare_values(u: float, v: float) -> int:
-    if u == v:
-        return 0
-    return int(u > v) - int(u < v) + int(u != u) - int(v != v)  # a gap sorts last
+def _move_to_front(
+    keys: np.ndarray, order: np.ndarray, low: int, high: int, below: float, equal: float
+) -> int:
+    """Partition without branching: keys under `below` or at `equal` go first. Return their end."""
+    end = np.uintp(low)
+    for k in range(np.uintp(low), np.uintp(high)):
+        key, row = keys[k], order[k]
+        keys[k], order[k] = keys[end], order[end]
+        keys[end], order[end] = key, row
+        end += np.uintp((key < below) | (key == equal))
+    return np.intp(end)  # type: ignore[return-value]
