@@ -162,3 +162,13 @@ def favour_best_class(p: np.ndarray, scores: np.ndarray) -> np.ndarray:
     rows = np.flatnonzero(best != (p[:, 1] > p[:, 0] if scores.ndim == 1 else p.argmax(axis=1)))
     p[rows, best[rows]] = np.nextafter(p[rows].max(axis=1), 1)
     return p
+
+
+def split_penalty(penalty: str | None, alpha: float, l1_ratio: float | None) -> tuple[float, float]:
+    """The strengths of the L2 and the L1 part of a penalty."""
+    if penalty is None:
+        return 0.0, 0.0
+    if penalty == "elasticnet" and l1_ratio is None:
+        raise ValueError("penalty='elasticnet' needs an l1_ratio.")
+    share = {"l2": 0.0, "l1": 1.0}.get(penalty, l1_ratio or 0.0)
+    return alpha * (1 - share), alpha * share

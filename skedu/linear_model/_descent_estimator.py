@@ -8,29 +8,18 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import check_random_state
 
-from skedu import losses
 from skedu._core import params
 from skedu._core.features import Matrix, check_features, require_finite
-from skedu._core.moments import Moments, column_moments
 from skedu._core.params import BOOLEAN, NONE, integer, one_of, real
 from skedu._core.progress import IterativeEstimator, Progress
 from skedu._core.weights import as_draws
-from skedu.linear_model import _preconditioning as preconditioning
-from skedu.linear_model._base import BaseSparsifiable, best_class
+from skedu.linear_model._base import BaseSparsifiable, best_class, split_penalty
 from skedu.linear_model._descent import Descent, Schedule
+from skedu.linear_model._preconditioning import UNBOUNDED, Settings, as_given, preconditioned
 from skedu.linear_model._rows import first_state
-from skedu.linear_model._scaling import Scaling
-from skedu.linear_model._stopping import Referee
-from skedu.linear_model._updates import LARGEST_RATE, OWN_CLASS_WEIGHT, TARGET, WEIGHT, Rule
+from skedu.linear_model._stopping import Referee, passes_to_judge
+from skedu.linear_model._updates import Rule, table_of_facts
 from skedu.linear_model._visits import Task, Visits, plan_visits
-
-#: Losses whose slope grows with the error, so that too high a rate makes the weights explode.
-_UNBOUNDED = (losses.SquaredError, losses.SquaredHinge, losses.SquaredEpsilonInsensitive)
-#: Progress over fewer steps than this is mostly luck, so up to `_MOST_PASSES` are judged as one.
-_STEPS_TO_JUDGE, _MOST_PASSES = 1000, 10
-_MISTAKES_TO_JUDGE = 100
-_OPTIMAL = 0.01, 0.5
-_SMALLEST = 0.05
 
 #: Coefficients and intercepts, a row and an entry for each output.
 Model = tuple[np.ndarray, np.ndarray]
@@ -101,12 +90,20 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
             coef_init = self._dense_coef() if coef_init is None else coef_init
             intercept_init = self.intercept_ if intercept_init is None else intercept_init
         # What `partial_fit` needs to go on, in plain numbers and arrays.
-        self._so_far: dict[str, Any] = {} if coef_init is None else {"is_warm": True}
+        self._so_far: dict[str, Any] = {}
         visits = self._plan(task, self.validation_fraction if self.early_stopping else 0.0)
         visits = visits._replace(weight=visits.weight * (len(visits.order) / visits.draws.sum()))
         descent = self._begin(task, visits, coef_init, intercept_init)
+        referee = self._referee(descent, task, visits)
+
+        converged = False
         with progress:
-            converged = self._descend(descent, task, visits, progress)
+            for done in progress:
+                n_passes = min(referee.window - done % referee.window, self.max_iter - done)
+                record = self._advance(descent, task, visits, progress, n_passes)
+                if converged := referee.is_over(record):
+                    break
+            self._check_loss(referee.losses[-1], task, has_settled=converged)
             self._finish(descent, task, progress.n_iter)
         if not (converged or progress.stopped or self.tol is None):
             self._warn_not_converged()
@@ -121,7 +118,8 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         descent = self._begin(task, visits, *self._so_far.get("unaveraged", start))
         with progress:
             for _ in progress:
-                self._advance(descent, task, visits, progress, n_passes=1)
+                record = self._advance(descent, task, visits, progress, n_passes=1)
+                self._check_loss(record["loss"][0], task, has_settled=False)
             self._finish(descent, task, n_iter=1)
 
     def _plan(self, task: Task, validation_fraction: float) -> Visits:
@@ -147,110 +145,59 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
 
     def _begin(self, task: Task, visits: Visits, coef: Any, intercept: Any) -> Descent:
         """Set up a descent from the given model, in the caller's units if `eta0` is given."""
-        loss, (l2, l1), so_far = self._loss(), self._penalties(), self._so_far
-        batch_size = min(self.batch_size or len(visits.order), len(visits.order))
-        facts = np.empty((len(task.y), 4))
-        facts[:, TARGET], facts[:, LARGEST_RATE] = task.y, np.inf
-        facts[:, OWN_CLASS_WEIGHT] = own_weight = visits.weight * task.factor
-        facts[:, WEIGHT] = own_weight if task.n_outputs == 1 else visits.weight
-
-        guess = 0.0
+        loss, so_far = self._loss(), self._so_far
+        l2, l1 = split_penalty(self.penalty, self.alpha, self.l1_ratio)
+        batch_size = int(min(self.batch_size or len(visits.order), len(visits.order)))
         if self.eta0 is None:
-            moments, guess, reach = self._survey(task, visits)
-            scaling = preconditioning.descent_units(
-                moments, self.fit_intercept, np.sqrt(l2 * reach)
+            is_constant = self.learning_rate == "constant"
+            settings = Settings(
+                loss, l2, bool(self.fit_intercept), batch_size, is_constant, self._counts_mistakes
             )
+            terrain = preconditioned(task, visits, settings, seen=so_far)
         else:
-            scaling = Scaling.none(task.X.shape[1])
-        A, is_finite = scaling.apply(task.X)
-        if not is_finite:
+            terrain = as_given(task, self.eta0, l2)
+        if not terrain.is_finite:
             self._refuse(task.X)
 
-        shared_l2, column_l2, settle_after = l2, np.zeros(A.shape[1]), np.inf
-        if self.eta0 is not None:
-            rate = self.eta0
-        elif self._counts_mistakes:
-            rate = 1.0  # from zero weights, all rates make the same mistakes
-        else:
-            size = preconditioning.mean_row_size(moments, scaling, self.fit_intercept)
-            rate = reach * preconditioning.first_rate(A, visits.draws, size, batch_size)
-            rate /= np.mean(facts[visits.order, WEIGHT]) if "n_steps" not in so_far else 1.0
-            # No row may overshoot its own target, however far out it lies.
-            heaviest = np.maximum(own_weight, 1.0) if isinstance(loss, _UNBOUNDED) else 1.0
-            sizes = preconditioning.row_sizes(A, self.fit_intercept)
-            facts[:, LARGEST_RATE] = reach / (heaviest * sizes)
-        if self.eta0 is None and l2:
-            shared_l2, column_l2 = 0.0, (np.sqrt(l2) / scaling.scale) ** 2
-            # As seldom as accuracy allows, and not so often that it outweighs sparse rows.
-            settle_after = max(
-                0.01 / max(column_l2.max(), 1e-300), rate * A.shape[1] / 32 / batch_size
-            )
-
-        W, b = scaling.from_model(*self._starting_model(task, coef, intercept, guess))
-        n_summed, sums = so_far.get("n_summed", 0), None
-        if self.average:
-            sums = np.zeros((len(W), W.shape[1] + 1))
-            if n_summed:
-                mean = scaling.from_model(np.atleast_2d(self._dense_coef()), self.intercept_)
-                sums = n_summed * np.column_stack(mean)
-        rule = Rule(
-            batch_size=int(batch_size),
-            fit_intercept=bool(self.fit_intercept),
-            l2=float(shared_l2),
-            settle_after=float(settle_after),
-            first_class=0 if task.n_outputs > 1 else -1,
-            negative=self._negative,
-            stop_without_mistakes=self._counts_mistakes,
-        )
-        return Descent(
-            A=A,
-            scaling=scaling,
-            facts=facts,
+        start = self._starting_model(task, coef, intercept, terrain.guess)
+        W, b = terrain.scaling.from_model(*start)
+        sums = np.zeros((len(W), W.shape[1] + 1)) if self.average else None
+        if self.average and so_far.get("n_summed"):
+            average = np.atleast_2d(self._dense_coef()), self.intercept_
+            sums = so_far["n_summed"] * np.column_stack(terrain.scaling.from_model(*average))
+        descent = Descent(
+            A=terrain.A,
+            scaling=terrain.scaling,
+            facts=table_of_facts(task, visits.weight, terrain.largest_rate),
             order=visits.order,
             loss=loss,
-            rule=rule,
-            schedule=self._schedule(float(rate)),
+            rule=Rule(
+                batch_size=batch_size,
+                fit_intercept=bool(self.fit_intercept),
+                l2=float(terrain.shared_l2),
+                settle_after=float(terrain.settle_after),
+                first_class=0 if task.n_outputs > 1 else -1,
+                negative=self._negative,
+                stop_without_mistakes=self._counts_mistakes,
+            ),
+            schedule=self._schedule(float(terrain.rate)),
             W=W,
             b=b,
-            l2=column_l2,
-            l1=l1 / scaling.scale if l1 else None,
+            l2=terrain.column_l2,
+            l1=l1 / terrain.scaling.scale if l1 else None,
             shuffler=first_state(so_far["seed"]) if self.shuffle and self.batch_size else None,
             n_steps=so_far.get("n_steps", 0),
             sums=sums,
-            n_summed=n_summed,
-            average_after=max(int(self.average) - 1, 0) // int(batch_size),
+            n_summed=so_far.get("n_summed", 0),
+            average_after=max(int(self.average) - 1, 0) // batch_size,
         )
-
-    def _penalties(self) -> tuple[float, float]:
-        """The strengths of the L2 and the L1 penalty."""
-        if self.penalty is None:
-            return 0.0, 0.0
-        l1_ratio = {"l2": 0.0, "l1": 1.0}.get(self.penalty, self.l1_ratio)
-        if l1_ratio is None:
-            raise ValueError("penalty='elasticnet' needs an l1_ratio.")
-        return self.alpha * (1 - l1_ratio), self.alpha * l1_ratio
-
-    def _survey(self, task: Task, visits: Visits) -> tuple[Moments, float, float]:
-        """The moments of all rows so far, the score to start from, and the reach of the loss."""
-        moments = self._pool("X", task.X, visits)
-        if not np.isfinite(moments).all():
-            self._refuse(task.X)
-        guess, error = 0.0, 1.0
-        if task.codes is None:
-            (mean,), (std,) = self._pool("y", task.y[:, None], visits)
-            guess = mean * self.fit_intercept
-            error = np.hypot(std, mean - guess) or 1.0
-        slope = abs(self._loss().derivative(error, 0.0))
-        return moments, guess, error / slope if slope else 1.0
-
-    def _pool(self, name: str, columns: Matrix, visits: Visits) -> Moments:
-        moments, draws = column_moments(columns, visits.draws), visits.draws.sum()
-        if name in self._so_far:
-            earlier_draws, *earlier = self._so_far[name]
-            draws += earlier_draws
-            moments = preconditioning.pooled(Moments(*earlier), moments, 1 - earlier_draws / draws)
-        self._so_far[name] = (draws, *moments)
-        return moments
+        if self._can_diverge:
+            # A later chunk is measured against zero weights, as the model may be diverging already.
+            starts = [so_far.get("worst_loss", 0.0), self._loss_at(0.0, task, visits)]
+            if "n_steps" not in so_far and (W.any() or b.any()):
+                starts.append(self._loss_at(terrain.A @ W.T + b, task, visits))
+            so_far["worst_loss"] = max(starts)
+        return descent
 
     def _starting_model(self, task: Task, coef: Any, intercept: Any, guess: float) -> Model:
         shape = task.n_outputs, task.X.shape[1]
@@ -278,71 +225,47 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         if self.learning_rate != "optimal":
             return Schedule(rate, damping=damping)
         if self.eta0 is None:
-            return Schedule(rate, *_OPTIMAL, damping)
+            # In standard units, alpha says nothing about the curvature.
+            return Schedule(rate, pace=0.001, power=0.75, damping=damping)
         return Schedule(rate, rate * self.alpha, 1.0, damping)
 
-    def _descend(self, descent: Descent, task: Task, visits: Visits, progress: Progress) -> bool:
-        """Make passes until the referee or a callback ends them; return whether it converged."""
-        loss_of_guessing = self._loss_of_guessing(task, visits, descent.facts)
-        referee = Referee(
+    def _referee(self, descent: Descent, task: Task, visits: Visits) -> Referee:
+        window = 1
+        if not self.early_stopping and (
+            self.eta0 is None or self.tol is None or self._counts_mistakes
+        ):
+            window = passes_to_judge(len(descent.order) / descent.rule.batch_size)
+        if task.codes is None:
+            mean = visits.draws @ task.y / visits.draws.sum()
+            smallest_loss = 0.05 * self._loss_at(mean, task, visits)
+        else:
+            smallest_loss = 0.5 * self._loss_at(0.0, task, visits) / task.n_outputs
+        return Referee(
+            descent.schedule,
             self.tol,
             self.n_iter_no_change,
-            smallest_scale=1.0 if self.early_stopping else _SMALLEST * loss_of_guessing,
+            window,
+            smallest_loss,
             adapts=self.learning_rate == "adaptive",
             anneals=self.eta0 is None and self.learning_rate in ("optimal", "invscaling"),
         )
-        if self._counts_mistakes and not self.early_stopping:
-            referee.smallest_scale = 0.0
-        window = 1
-        if not self.early_stopping and (self.eta0 is None or self._counts_mistakes):
-            steps_per_pass = len(descent.order) / descent.rule.batch_size
-            window = min(int(np.ceil(_STEPS_TO_JUDGE / steps_per_pass)), _MOST_PASSES)
 
-        unjudged: list[float] = []
-        losses_so_far: list[float] = []
-        converged = False
-        for done in progress:
-            n_passes = 1 if progress.watched else min(window - done % window, self.max_iter - done)
-            record = self._advance(descent, task, visits, progress, n_passes)
-            losses_so_far += record["loss"].tolist()
-            unjudged += record["mistakes" if self._counts_mistakes else "loss"].tolist()
-            if self._counts_mistakes and not unjudged[-1]:
-                return True
-            if progress.n_iter % window:
-                continue
-            referee.anneal(sum(losses_so_far[-window:]), descent.schedule)
-            if self.early_stopping:
-                unjudged = [1 - record["validation_score"][0]]
-            elif self._counts_mistakes and sum(unjudged) < _MISTAKES_TO_JUDGE:
-                continue
-            if converged := referee.is_over(sum(unjudged) / len(unjudged), descent.schedule):
-                break
-            unjudged = []
-
-        # Too high a rate need not overflow: it may leave the loss far above where it began.
-        if self.eta0 is not None and isinstance(descent.loss, _UNBOUNDED):
-            is_falling = len(losses_so_far) > 1 and losses_so_far[-1] < 0.99 * losses_so_far[0]
-            excess = (3 if converged else 1000) * loss_of_guessing
-            if losses_so_far[-1] > excess > 0 and not (is_falling and "is_warm" in self._so_far):
-                self._refuse_divergence(task.X)
-        return converged
-
-    def _loss_of_guessing(self, task: Task, visits: Visits, facts: np.ndarray) -> float:
-        """The loss of a model that ignores the features."""
-        if task.codes is not None:
-            return (
-                task.n_outputs * self._loss().value(1.0, 0.0) * facts[visits.order, WEIGHT].mean()
-            )
-        share = visits.draws / visits.draws.sum()
-        guess = share @ task.y if self.fit_intercept and self.eta0 is None else 0.0
+    def _loss_at(self, scores: Any, task: Task, visits: Visits) -> float:
+        """The mean loss at one score for all, or at one for each row and output."""
+        weight = visits.draws * task.factor / visits.draws.sum()
+        if task.codes is not None and np.isscalar(scores):  # a score of 0 is equally far from both
+            return float(task.n_outputs * weight.sum() * self._loss().value(1.0, scores))
+        y = task.y[:, None]
+        if task.n_outputs > 1:
+            y = np.where(y == np.arange(task.n_outputs), 1.0, self._negative)
         with np.errstate(over="ignore", invalid="ignore"):
-            return share @ self._loss().value(task.y, guess)
+            return float((weight @ self._loss().value(y, scores)).sum())
 
     def _advance(
         self, descent: Descent, task: Task, visits: Visits, progress: Progress, n_passes: int
     ) -> dict[str, np.ndarray]:
         """Make at most `n_passes` and add them to the history."""
-        loss, mistakes = descent.run(n_passes)
+        loss, mistakes = descent.run(1 if progress.watched else n_passes)
         if not np.isfinite(loss).all():
             self._refuse_divergence(task.X)
         record = {"loss": loss, "mistakes": mistakes} if self._counts_mistakes else {"loss": loss}
@@ -354,6 +277,18 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         else:
             progress.record_many(**record)
         return record
+
+    @property
+    def _can_diverge(self) -> bool:
+        return self.eta0 is not None and isinstance(self._loss(), UNBOUNDED)
+
+    def _check_loss(self, loss: float, task: Task, has_settled: bool) -> None:
+        """Too high a rate need not overflow: it may leave the loss far above where it began."""
+        if (
+            self._can_diverge
+            and loss > (3 if has_settled else 1000) * self._so_far["worst_loss"] > 0
+        ):
+            self._refuse_divergence(task.X)
 
     def _refuse_divergence(self, X: Matrix) -> NoReturn:
         if self.eta0 is None:

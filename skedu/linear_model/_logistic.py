@@ -23,7 +23,7 @@ from skedu._core.targets import check_labels, require_two_classes
 from skedu._core.threads import single_threaded_blas
 from skedu._core.weights import check_sample_weight, class_weights
 from skedu.activations import sigmoid, softmax
-from skedu.linear_model._base import BaseLinearClassifier, favour_best_class
+from skedu.linear_model._base import BaseLinearClassifier, favour_best_class, split_penalty
 from skedu.linear_model._gradient_descent import GradientDescent
 from skedu.linear_model._newton import Newton
 from skedu.linear_model._objective import Design, Objective, SoftmaxObjective
@@ -231,13 +231,8 @@ class LogisticRegression(BaseLinearClassifier, IterativeEstimator):
         """The strengths of the L2 and the L1 penalty."""
         if self.C is not None and self.alpha is not None:
             raise ValueError("Give C or alpha (which is 1 / C), but not both.")
-        if self.penalty == "elasticnet" and self.l1_ratio is None:
-            raise ValueError("penalty='elasticnet' needs an l1_ratio.")
-        if self.penalty is None:
-            return 0.0, 0.0
         alpha = 1 / (self.C or 1.0) if self.alpha is None else self.alpha
-        l1_ratio = {"l2": 0.0, "l1": 1.0}.get(self.penalty, self.l1_ratio or 0.0)
-        return alpha * (1 - l1_ratio), alpha * l1_ratio
+        return split_penalty(self.penalty, alpha, self.l1_ratio)
 
     def _design(self, X: Matrix, weight: np.ndarray) -> Design:
         """X and the penalties on the mean loss, in the units in which the solver works."""

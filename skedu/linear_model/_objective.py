@@ -34,15 +34,24 @@ class Design:
 
     The penalties `l2` and `l1` are given for the caller's coefficients. `bias` is the value of the
     constant feature, whose weight is penalised like the others: infinity makes the intercept
-    free, and 0 leaves it out.
+    free, and 0 leaves it out. `constant` is that feature's value in A.
     """
 
-    def __init__(self, X: Matrix, scaling: Scaling, l2: float, l1: float, bias: float) -> None:
+    def __init__(
+        self,
+        X: Matrix,
+        scaling: Scaling,
+        l2: float,
+        l1: float,
+        bias: float,
+        constant: float | None = None,
+    ) -> None:
         n_values = X.shape[0] * X.shape[1]
         if sparse.issparse(X) and n_values < max(4 * X.nnz, 50_000):
             X = X.toarray()
-        # Like any column, a heavily penalised constant is best kept small.
-        self._constant = float(1 / np.hypot(1, np.sqrt(l2) / bias)) if bias else 0.0
+        if constant is None:  # like any column, a heavily penalised one is best kept small
+            constant = 1 / np.hypot(1, np.sqrt(l2) / bias) if bias else 0.0
+        self._constant = float(constant)
         self.A, self.is_finite = scaling.apply(X, self._constant)
         self.scaling = scaling
         per_unit = np.append(1 / scaling.scale, [self._constant / bias] if bias else [])
@@ -86,14 +95,19 @@ class Objective:
                 value, slope, bend[:, block.rows] = self._terms(block.rows, _scores(block, V))
                 return value, _pull_back(block, slope)
 
-        gradient = self.l2 * V
-        value = 0.5 * np.vdot(gradient, V) + ((np.abs(V) @ self.l1).sum() if self.has_l1 else 0.0)
+        value, gradient = self.penalty(V), self.l2 * V
         for part_of_value, part_of_gradient in map_in_threads(of_block, self.blocks):
             value += part_of_value
             gradient += part_of_gradient
         return Point(V, float(value), gradient, bend)
 
+    def penalty(self, V: np.ndarray) -> float:
+        """The part of the objective that does not depend on the rows."""
+        value = 0.5 * float(np.vdot(self.l2 * V, V))
+        return value + (np.abs(V) @ self.l1).sum() if self.has_l1 else value
+
     def _terms(self, rows: slice, Z: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """These rows' weighted loss, its slopes in their scores Z, and their `bend`."""
         y, z, share = self.y[rows], Z[0], self.share[rows]
         slope = share * self.loss.derivative(y, z)
         return share @ self.loss.value(y, z), slope[None], share * self.loss.curvature(y, z)

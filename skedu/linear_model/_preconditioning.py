@@ -1,55 +1,159 @@
-"""The default rate of descent, and the units in which one rate suits every column.
+"""The units and the rate of a descent: the caller's own, or ones that suit the data.
 
-A step of size ``rate * slope`` along a row a changes that row's score by ``rate * slope * |a|**2``.
-The *reach* of a loss is the value of ``rate * |a|**2`` that would just cancel a typical error.
+A step of ``rate * slope`` along a row a changes that row's score by ``rate * slope * |a|**2``. The
+*reach* of a loss is the value of ``rate * |a|**2`` that would just cancel a typical error.
 """
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from skedu import losses
 from skedu._core.features import Matrix
-from skedu._core.moments import Moments
-from skedu.linear_model._rows import squared_norms, unpack
+from skedu._core.moments import Moments, column_moments
+from skedu.linear_model._rows import add_nonzero_weights, squared_norms, unpack
 from skedu.linear_model._scaling import Scaling
+from skedu.linear_model._visits import Task, Visits
 
+#: Losses whose slope grows with the error, so that too high a rate makes the weights explode.
+UNBOUNDED = (losses.SquaredError, losses.SquaredHinge, losses.SquaredEpsilonInsensitive)
+#: Losses that do not mind a score far on the right side. A falling rate may start higher for them.
+_ONE_SIDED = (losses.Hinge, losses.LogLoss, losses.ModifiedHuber)
+_OVERSHOOT = 8.0
 #: The share of a typical row's error that a first step corrects.
-_BOLDNESS = 0.5
-_POWER_STEPS = 8
+_BOLDNESS = 0.25
 
 
-def pooled(earlier: Moments, later: Moments, share: float) -> Moments:
-    """The moments of two sets of rows together, where the later has this share of the weight."""
-    gap = later.mean - earlier.mean
-    within = np.hypot(np.sqrt(1 - share) * earlier.std, np.sqrt(share) * later.std)
-    return Moments(earlier.mean + share * gap, np.hypot(within, np.sqrt(share * (1 - share)) * gap))
+class Settings(NamedTuple):
+    """What the choice of a rate depends on, besides the data."""
+
+    loss: Any
+    l2: float
+    fit_intercept: bool
+    batch_size: int
+    is_constant: bool
+    is_perceptron: bool
 
 
-def descent_units(moments: Moments, centred: bool, floor: float) -> Scaling:
-    """Standard units, rounded so that the order in which the moments were summed cannot matter."""
-    centre, scale, gain = Scaling.of(moments, centred=centred, floor=floor)
-    mantissa, exponent = np.frexp(scale)
-    scale = np.ldexp(np.rint(mantissa * 2**16), exponent - 16)
+class Terrain(NamedTuple):
+    """The rows A in the units of `scaling`, and how fast to go over them."""
+
+    A: Matrix
+    is_finite: bool
+    scaling: Scaling
+    rate: float
+    #: For each row, or for all.
+    largest_rate: np.ndarray | float
+    #: The score to start from.
+    guess: float
+    #: The L2 penalty, as a part for all columns and a part for each; see `_updates.Rule`.
+    shared_l2: float
+    column_l2: np.ndarray
+    settle_after: float
+
+
+def as_given(task: Task, rate: float, l2: float) -> Terrain:
+    """The lecture's descent: raw columns, and the caller's rate."""
+    scaling = Scaling.none(task.X.shape[1])
+    A, is_finite = scaling.apply(task.X)
+    return Terrain(A, is_finite, scaling, rate, np.inf, 0.0, l2, np.zeros(A.shape[1]), np.inf)
+
+
+def preconditioned(task: Task, visits: Visits, settings: Settings, seen: dict[str, Any]) -> Terrain:
+    """Standard units, and a rate that cannot diverge. `seen` sums up earlier chunks of rows."""
+    moments = _pooled(seen, "X", column_moments(task.X, visits.draws), visits)
+    guess, reach = _guess_and_reach(task, visits, settings, seen)
+    density = _pooled(seen, "nonzero", _density(task.X, visits.draws), visits).mean
+    scaling = _units(moments, density, settings, floor=np.sqrt(settings.l2) * np.sqrt(reach))
+    A, is_finite = scaling.apply(task.X)
+    if not is_finite:
+        return as_given(task, 1.0, 0.0)._replace(is_finite=False)
+
+    rate, largest_rate = 1.0, np.full(A.shape[0], np.inf)  # a perceptron errs alike at any rate
+    if not settings.is_perceptron:
+        size = np.hypot(moments.std, moments.mean - scaling.centre) * scaling.gain
+        mean_size = size @ size + settings.fit_intercept or 1.0
+        rate = reach * _rate_for_unit_reach(A, visits.draws, mean_size, settings.batch_size)
+        # Class weights of 100 and 300 should act like 1 and 3.
+        rate /= seen.setdefault("mean_factor", _mean_factor(task, visits))
+        # No row may overshoot, however far out it lies.
+        heaviest = visits.weight * task.factor if isinstance(settings.loss, UNBOUNDED) else 1.0
+        with np.errstate(divide="ignore", over="ignore"):
+            largest_rate = (
+                reach / (_row_sizes(A) + settings.fit_intercept) / np.maximum(heaviest, 1)
+            )
+
+    # The penalty is settled as seldom as accuracy allows, and at a cost that sparse rows can bear.
+    column_l2, settle_after = (np.sqrt(settings.l2) / scaling.scale) ** 2, np.inf
+    if column_l2.max() > 1e-300:
+        settle_after = max(0.01 / column_l2.max(), rate * A.shape[1] / (32 * settings.batch_size))
+    return Terrain(A, True, scaling, rate, largest_rate, guess, 0.0, column_l2, settle_after)
+
+
+def _guess_and_reach(
+    task: Task, visits: Visits, settings: Settings, seen: dict[str, Any]
+) -> tuple[float, float]:
+    guess, error = 0.0, 1.0
+    if task.codes is None:
+        (mean,), (std,) = _pooled(seen, "y", column_moments(task.y[:, None], visits.draws), visits)
+        guess = mean * settings.fit_intercept
+        error = np.hypot(std, mean - guess) or 1.0
+    reach = error / (abs(settings.loss.derivative(error, 0.0)) or error)
+    may_overshoot = isinstance(settings.loss, _ONE_SIDED) and not settings.is_constant
+    return guess, reach * (_OVERSHOOT if may_overshoot else 1.0)
+
+
+def _units(moments: Moments, density: np.ndarray, settings: Settings, floor: float) -> Scaling:
+    centre, scale, gain = Scaling.of(moments, centred=settings.fit_intercept)
+    # Dividing a rare word by its tiny deviation would let it decide every row that has it, above
+    # all in a perceptron. A power of 1/2 would measure it by its values other than 0.
+    rarity = np.where(centre == 0, np.maximum(density, 1e-12), 1.0)
+    scale = np.hypot(scale / rarity ** (0.5 if settings.is_perceptron else 0.25), floor)
+
+    # Rounding to 16 bits makes the units independent of the order in which the rows were summed.
     grain = np.ldexp(1.0, np.frexp(scale)[1] - 16)
+    scale = np.rint(scale / grain) * grain
     with np.errstate(over="ignore"):  # only for constant columns, which keep their exact centre
         centre = np.where(gain > 0, np.rint(centre / grain) * grain, centre)
     return Scaling(centre, scale, (gain > 0) / scale)
 
 
-def row_sizes(A: Matrix, fit_intercept: bool) -> np.ndarray:
-    """``|a|**2`` for each row, with the intercept's constant feature."""
+def _pooled(seen: dict[str, Any], name: str, moments: Moments, visits: Visits) -> Moments:
+    """The moments of these rows together with all earlier ones."""
+    draws = visits.draws.sum()
+    if name in seen:
+        earlier_draws, mean, std = seen[name]
+        share, gap = draws / (draws + earlier_draws), moments.mean - mean
+        within = np.hypot(np.sqrt(1 - share) * std, np.sqrt(share) * moments.std)
+        moments = Moments(mean + share * gap, np.hypot(within, np.sqrt(share * (1 - share)) * gap))
+        draws += earlier_draws
+    seen[name] = (draws, *moments)
+    return moments
+
+
+def _density(X: Matrix, weight: np.ndarray) -> Moments:
+    """The moments of ``X != 0``."""
+    totals = np.zeros(X.shape[1])
+    add_nonzero_weights(*unpack(X), weight, totals)
+    share = np.minimum(totals / weight.sum(), 1)
+    return Moments(share, np.sqrt(share * (1 - share)))
+
+
+def _mean_factor(task: Task, visits: Visits) -> float:
+    if task.n_outputs > 1:  # the rest of the classes, which are most rows, have no factor
+        return 1.0
+    return float((visits.draws * task.factor).sum() / visits.draws.sum()) or 1.0
+
+
+def _row_sizes(A: Matrix) -> np.ndarray:
     values, _, starts = unpack(A)
     sizes = np.empty(A.shape[0])
     squared_norms(values, starts, sizes)
-    return sizes + (1.0 if fit_intercept else 1e-300)
+    return sizes
 
 
-def mean_row_size(moments: Moments, scaling: Scaling, fit_intercept: bool) -> float:
-    """The mean of `row_sizes` over all rows that the moments describe."""
-    size = np.hypot(moments.std, moments.mean - scaling.centre) * scaling.gain
-    return float(size @ size + fit_intercept) or 1.0
-
-
-def first_rate(A: Matrix, weight: np.ndarray, mean_size: float, batch_size: int) -> float:
-    """The rate for a reach of 1. The rows of a batch mostly cancel, which allows a larger one."""
+def _rate_for_unit_reach(A: Matrix, weight: np.ndarray, mean_size: float, batch_size: int) -> float:
+    """The rows of a batch mostly cancel, which allows a rate up to 1 over the top curvature."""
     limit = mean_size / (_BOLDNESS * batch_size)
     if batch_size > 1:
         limit += min(max(_largest_curvature(A, weight / weight.sum()), 1.0), mean_size)
@@ -58,9 +162,7 @@ def first_rate(A: Matrix, weight: np.ndarray, mean_size: float, batch_size: int)
 
 def _largest_curvature(A: Matrix, share: np.ndarray) -> float:
     """The largest eigenvalue of ``A' diag(share) A``, by the power method."""
-    v, length = np.random.default_rng(0).uniform(-0.5, 1, A.shape[1]), 1.0
-    for _ in range(_POWER_STEPS):
-        v = A.T @ (share * (A @ v)) / length
-        if not (length := float(np.linalg.norm(v))):
-            break
-    return length
+    v = np.random.default_rng(0).uniform(-0.5, 1, A.shape[1])
+    for _ in range(8):
+        v = A.T @ (share * (A @ (v / (np.linalg.norm(v) or 1.0))))
+    return float(np.linalg.norm(v))

@@ -70,6 +70,21 @@ def squared_norms(values: np.ndarray, starts: np.ndarray, out: np.ndarray) -> No
 
 
 @jit
+def add_nonzero_weights(
+    values: np.ndarray,
+    columns: np.ndarray | None,
+    starts: np.ndarray,
+    weight: np.ndarray,
+    totals: np.ndarray,
+) -> None:
+    """``totals += weight @ (matrix != 0)``."""
+    for i in range(len(weight)):
+        start, of_row = starts[i], weight[i]
+        for position in range(start, starts[i + 1]):
+            totals[column_at(columns, position, start)] += of_row if values[position] else 0.0
+
+
+@jit
 def shuffle(order: np.ndarray, state: int) -> int:
     """Fisher and Yates's shuffle, several times faster than NumPy's; returns the next `state`.
 

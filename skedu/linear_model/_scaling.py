@@ -41,8 +41,9 @@ class Scaling(NamedTuple):
         the `floor` that it sets must not be blown up.
         """
         mean, std = moments
-        centre = np.where(centred & (np.abs(mean) > _HARMLESS_MEAN * std), mean, 0.0)
-        size = np.hypot(std, mean - centre)
+        with np.errstate(invalid="ignore"):  # a column with a gap is refused once it is scaled
+            centre = np.where(centred & (np.abs(mean) > _HARMLESS_MEAN * std), mean, 0.0)
+            size = np.hypot(std, mean - centre)
         usable = size > 1e-300  # its reciprocal must be finite
         scale = np.hypot(np.where(usable, size, 1.0), floor)
         return cls(centre, scale, usable / scale)

@@ -10,10 +10,11 @@ import numpy as np
 
 from skedu._core.jit import jit
 from skedu.linear_model._rows import add_row, column_at, dot, prefetch
+from skedu.linear_model._visits import Task
 from skedu.losses import Loss, value_and_derivative
 
 #: The columns of the table of facts about each row.
-TARGET, WEIGHT, OWN_CLASS_WEIGHT, LARGEST_RATE = range(4)
+_TARGET, _WEIGHT, _OWN_CLASS_WEIGHT, _LARGEST_RATE = range(4)
 #: How many visits ahead a row is requested from memory.
 _LOOK_AHEAD = 8
 
@@ -32,6 +33,15 @@ class Rule(NamedTuple):
     #: The target of the rest, against 1 for the class.
     negative: float
     stop_without_mistakes: bool
+
+
+def table_of_facts(task: Task, weight: np.ndarray, largest_rate: np.ndarray | float) -> np.ndarray:
+    """All that a visit needs besides the row itself, side by side so that it loads at once."""
+    facts = np.empty((len(task.y), 4))
+    facts[:, _TARGET], facts[:, _LARGEST_RATE] = task.y, largest_rate
+    facts[:, _OWN_CLASS_WEIGHT] = with_factor = weight * task.factor
+    facts[:, _WEIGHT] = with_factor if task.n_outputs == 1 else weight
+    return facts
 
 
 @jit
@@ -72,11 +82,11 @@ def run_passes(
                 _look_ahead(values, columns, starts, facts, orders, p, first + r)
                 i = orders[p, first + r]
                 for k in range(n_outputs):
-                    y, weight = facts[i, TARGET], facts[i, WEIGHT]
+                    y, weight = facts[i, _TARGET], facts[i, _WEIGHT]
                     if rule.first_class >= 0:
                         is_own = y == rule.first_class + k
                         y = 1.0 if is_own else rule.negative
-                        weight = facts[i, OWN_CLASS_WEIGHT] if is_own else weight
+                        weight = facts[i, _OWN_CLASS_WEIGHT] if is_own else weight
                     z = shrink * dot(values, columns, starts[i], starts[i + 1], W, k) + b[k]
                     value, slope = value_and_derivative(loss, y, z)
                     slopes[r, k] = weight * slope
@@ -91,7 +101,7 @@ def run_passes(
             for r in range(n_rows):
                 i = orders[p, first + r]
                 start, stop = starts[i], starts[i + 1]
-                size = min(rate / n_rows, facts[i, LARGEST_RATE])
+                size = min(rate / n_rows, facts[i, _LARGEST_RATE])
                 for k in range(n_outputs):
                     if slopes[r, k] != 0:
                         change = -size * slopes[r, k]

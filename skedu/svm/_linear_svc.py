@@ -1,0 +1,239 @@
+"""The soft-margin classifier without a kernel, for many rows or many columns."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from skedu._core.features import Matrix
+from skedu._core.params import (
+    BOOLEAN,
+    CLASS_WEIGHT,
+    RANDOM_STATE,
+    VERBOSE,
+    integer,
+    one_of,
+    only,
+    real,
+)
+from skedu._core.progress import IterativeEstimator, Progress, iterative_fit_method
+from skedu._core.targets import check_labels, require_two_classes
+from skedu._core.threads import map_in_threads, single_threaded_blas
+from skedu._core.weights import check_sample_weight, class_weights
+from skedu.linear_model._base import BaseLinearClassifier
+from skedu.linear_model._objective import Design
+from skedu.linear_model._scaling import Scaling, rough_moments
+from skedu.svm._linear_solvers import DualDescent, PrimalHinge, PrimalSquaredHinge
+
+Solver = DualDescent | PrimalHinge | PrimalSquaredHinge
+
+#: A column this many deviations from 0 needs an intercept that the penalty would forbid.
+_FAR_FROM_ZERO = 100
+#: Up to this many columns, Newton's method is cheap whatever the data.
+_FEW_COLUMNS = 300
+_VALUES_WORTH_THREADS = 50_000
+
+
+class LinearSVC(BaseLinearClassifier, IterativeEstimator):
+    """A linear support vector machine, in its primal form.
+
+    With y of -1 or 1, it finds the widest margin that few rows violate, by minimising::
+
+        |w|**2 / 2 + C * sum(max(0, 1 - y * (w.x + b))**2)
+
+    The plain hinge loss has no square. With more than two classes, each is separated from the
+    rest. Unlike that of `SVC`, the time grows only in proportion to the number of rows.
+
+    Parameters
+    ----------
+    penalty : {"l2", "l1"}, default="l2"
+        ``|w|**2 / 2``, or ``sum(|w|)``, which sets weights to exactly 0.
+    loss : {"squared_hinge", "hinge"}, default="squared_hinge"
+        The cost of a violation. Each goes with either penalty.
+    dual : "auto" or bool, default="auto"
+        Has no effect. Sparse or wide data are solved by coordinate descent on the dual, and the
+        rest by Newton's method on the primal.
+    tol : float, default=1e-4
+        The fit ends within about ``tol / 100`` of the least objective, as a share of it.
+    C : float, default=1.0
+        The price of violations; a lower one gives a wider margin.
+    multi_class : {"ovr"}, default="ovr"
+        One class against the rest.
+    fit_intercept : bool, default=True
+        Whether to learn b, or hold it at 0.
+    intercept_scaling : float, default=1
+        The intercept is penalised as the weight of a constant feature of this value. For that, a
+        column more than 100 standard deviations from 0, such as a year, counts from its mean.
+    class_weight : dict or "balanced", default=None
+        A factor on C for each class's rows.
+    verbose : int, default=0
+        Whether to show a progress bar.
+    random_state : int or RandomState, default=None
+        Has no effect: the same data always give the same model.
+    max_iter : int, default=1000
+        The most Newton steps or rounds of coordinate descent.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    coef_ : ndarray of shape (1, n_features) or (n_classes, n_features)
+        The weights w; one row for two classes.
+    intercept_ : ndarray of shape (1,) or (n_classes,)
+        The constants b.
+    n_iter_ : int
+        The iterations of the slowest class.
+    history_ : dict of ndarray
+        The objective (``"loss"``) after each iteration, summed over the classes.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if they had any.
+
+    Examples
+    --------
+    >>> from skedu.svm import LinearSVC
+    >>> model = LinearSVC(loss="hinge", C=10).fit([[-3], [-2], [2], [4]], [0, 0, 1, 1])
+    >>> model.decision_function([[-2], [2]]).round(3)  # the nearest rows lie on the margin
+    array([-1.,  1.])
+    """
+
+    _rules = {
+        "penalty": one_of("l2", "l1"),
+        "loss": one_of("squared_hinge", "hinge"),
+        "dual": one_of("auto") | BOOLEAN,
+        "tol": real(above=0),
+        "C": real(above=0),
+        "multi_class": only("ovr", "skedu does not have 'crammer_singer'"),
+        "fit_intercept": BOOLEAN,
+        "intercept_scaling": real(above=0),
+        "class_weight": CLASS_WEIGHT,
+        "verbose": VERBOSE,
+        "random_state": RANDOM_STATE,
+        "max_iter": integer(at_least=1),
+    }
+
+    def __init__(
+        self,
+        penalty: str = "l2",
+        loss: str = "squared_hinge",
+        *,
+        dual: bool | str = "auto",
+        tol: float = 1e-4,
+        C: float = 1.0,
+        multi_class: str = "ovr",
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: dict | str | None = None,
+        verbose: int = 0,
+        random_state: int | np.random.RandomState | None = None,
+        max_iter: int = 1000,
+    ) -> None:
+        self.penalty = penalty
+        self.loss = loss
+        self.dual = dual
+        self.tol = tol
+        self.C = C
+        self.multi_class = multi_class
+        self.fit_intercept = fit_intercept
+        self.intercept_scaling = intercept_scaling
+        self.class_weight = class_weight
+        self.verbose = verbose
+        self.random_state = random_state
+        self.max_iter = max_iter
+
+    @iterative_fit_method
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Find the hyperplane with the widest soft margin.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix} of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,)
+            Their labels.
+        sample_weight : array-like of shape (n_samples,), default=None
+            How many times each row counts.
+
+        Returns
+        -------
+        self
+            The fitted model.
+        """
+        features = self._check_features(X, reset=True)
+        self.classes_, codes = check_labels(self, y, features.shape[0])
+        weight = check_sample_weight(sample_weight, len(codes))
+        require_two_classes(self, int(np.count_nonzero(np.bincount(codes, weight))))
+        factors = class_weights(self.class_weight, self.classes_, codes, weight)
+        total, share = weight.sum(), weight / weight.sum()
+        n_threads = None if features.size > _VALUES_WORTH_THREADS else 1
+
+        progress = Progress(self, X, y, total=self.max_iter, sample_weight=sample_weight)
+        with single_threaded_blas(), progress:
+            new_solver = self._solver_maker(features, weight)
+
+            def against_the_rest(k: int) -> Solver:
+                is_own = codes == k
+                if len(factors) == 2:
+                    return new_solver(2.0 * is_own - 1, share * factors[codes])
+                shares = share if factors[k] == 1 else np.where(is_own, factors[k] * share, share)
+                return new_solver(2.0 * is_own - 1, shares)
+
+            positives = [1] if len(factors) == 2 else range(len(factors))
+            solvers = running = map_in_threads(against_the_rest, positives, n_threads)
+            for _ in progress:
+                map_in_threads(lambda solver: solver.step(), running, n_threads)
+                loss = self.C * total * sum(solver.value for solver in solvers)
+                progress.record(lambda: _model(solvers), loss=loss)
+                if not (running := [solver for solver in running if not solver.done]):
+                    break
+            self.coef_, self.intercept_ = _model(solvers).values()
+            self.n_iter_ = progress.n_iter
+        if not (progress.stopped or all(solver.converged for solver in solvers)):
+            self._warn_not_converged()
+        return self
+
+    def _solver_maker(
+        self, X: Matrix, weight: np.ndarray
+    ) -> Callable[[np.ndarray, np.ndarray], Solver]:
+        """Prepare X once, and return a function from signs and shares to a solver."""
+        moments = rough_moments(X, weight)
+        if not np.isfinite(moments).all():
+            self._refuse(X)
+        strength = 1 / (self.C * weight.sum())  # of the penalty, beside the mean loss
+        l2, l1 = (strength, 0.0) if self.penalty == "l2" else (0.0, strength)
+        bias = self.intercept_scaling * self.fit_intercept
+        is_far = (np.abs(moments.mean) / _FAR_FROM_ZERO > moments.std) & ~moments.constant
+        scaling = Scaling.of(
+            moments, centred=is_far & self.fit_intercept, floor=np.sqrt(2 * l2) + l1
+        )
+        is_squared, tol = self.loss == "squared_hinge", self.tol / 100
+
+        def design(scaling: Scaling, constant: float | None = None) -> Design:
+            made = Design(X, scaling, l2, l1, bias, constant)
+            if not made.is_finite:
+                self._refuse(X)
+            return made
+
+        standard = functools.cache(lambda: design(scaling))
+
+        def primal(y: np.ndarray, share: np.ndarray) -> PrimalHinge | PrimalSquaredHinge:
+            return (PrimalSquaredHinge if is_squared else PrimalHinge)(standard(), y, share, tol)
+
+        n_rows, n_columns = X.shape
+        suits_dual = n_columns > _FEW_COLUMNS and (sparse.issparse(X) or n_columns > n_rows)
+        if not (suits_dual and l2 and 1e-50 < scaling.scale.max() < 1e50):
+            standard()
+            return primal
+        raw = design(Scaling.none(n_columns)._replace(centre=scaling.centre), constant=bias)
+        return lambda y, share: DualDescent(
+            raw, y, share, tol / 2, is_squared, fallback=lambda: primal(y, share)
+        )
+
+
+def _model(solvers: list[Solver]) -> dict[str, Any]:
+    coefs, intercepts = zip(*(s.design.to_model(s.V) for s in solvers), strict=True)
+    return {"coef_": np.vstack(coefs), "intercept_": np.concatenate(intercepts)}
