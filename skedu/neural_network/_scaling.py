@@ -1,0 +1,131 @@
+"""The units in which a network trains: every input and target near 0, with a spread near 1."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
+
+from skedu._core.features import Matrix
+from skedu._core.moments import column_moments
+from skedu._core.threads import blocks, map_in_threads
+from skedu.neural_network._samples import Samples
+from skedu.neural_network.layers import Dense
+
+_VALUES_PER_BLOCK = 2**17
+#: A sparse matrix that is fuller than this trains faster as a dense one.
+_DENSE_FROM = 0.1
+
+
+class Summary(NamedTuple):
+    """What the rows seen so far say about each column or channel."""
+
+    weight: np.ndarray
+    mean: np.ndarray
+    std: np.ndarray
+    #: The share of values that are not 0, or 1 where zeros are numbers like any other.
+    filled: np.ndarray
+
+    @classmethod
+    def of(cls, samples: Samples, weight: np.ndarray, *, count_zeros: bool = False) -> "Summary":
+        """Summarise the last axis of the samples."""
+        table, weight = samples.table(), samples.table_weight(weight)
+        mean, std = column_moments(table, weight)
+        total = np.full(len(mean), weight.sum())
+        filled = _filled_weight(table, weight) / total if count_zeros else np.ones(len(mean))
+        by_position = np.reshape([total, mean, std, filled], (4, -1, samples.row_shape[-1]))
+        return _pooled(*by_position)
+
+    def joined(self, other: Self) -> "Summary":
+        """The summary of two sets of rows together."""
+        return _pooled(*np.stack([self, other], axis=1))
+
+
+def _pooled(weight: np.ndarray, mean: np.ndarray, std: np.ndarray, filled: np.ndarray) -> Summary:
+    """Combine the summaries along the first axis, without squaring numbers of any size."""
+    if len(weight) == 1:
+        return Summary(weight[0], mean[0], std[0], filled[0])
+    total = weight.sum(axis=0)
+    share = weight / total
+    overall = mean[0] + (share * (mean - mean[0])).sum(axis=0)
+    spread = np.hypot.reduce(np.sqrt(share) * np.hypot(std, mean - overall), axis=0)
+    return Summary(total, overall, spread, (share * filled).sum(axis=0))
+
+
+def _filled_weight(table: Matrix, weight: np.ndarray) -> np.ndarray:
+    if sparse.issparse(table):
+        return weight @ (table != 0)
+    parts = map_in_threads(lambda rows: weight[rows] @ (table[rows] != 0), _row_blocks(table))
+    return np.sum(parts, axis=0)
+
+
+def _row_blocks(table: np.ndarray) -> list[slice]:
+    return blocks(len(table), max(_VALUES_PER_BLOCK // table.shape[1], 16))
+
+
+class Units(NamedTuple):
+    """``standard = (value - centre) / scale``, along the last axis."""
+
+    centre: np.ndarray
+    scale: np.ndarray
+
+    @classmethod
+    def unchanged(cls, n_columns: int) -> Self:
+        """The caller's own units."""
+        return cls(np.zeros(n_columns), np.ones(n_columns))
+
+    @classmethod
+    def of_inputs(cls, summary: Summary) -> Self:
+        """The mean and the standard deviation, except for columns that are mostly zeros.
+
+        A pixel at the border, a rare word or a rare category has a tiny deviation, and dividing by
+        that would make its few values shout down the rest. So a column that is at most a quarter
+        full keeps its zeros and is divided by the typical size of its other values. Between a
+        quarter and a half the rule changes gradually, so that more rows never make it jump.
+        """
+        _, mean, std, filled = summary
+        typical = np.hypot(mean, std) / np.sqrt(np.where(filled > 0, filled, 1))
+        fullness = np.clip(4 * filled - 1, 0, 1)
+        scale = fullness * std + (1 - fullness) * typical
+        # Nothing is learnt about a constant column, so its weights should count for little.
+        cautious = np.maximum(np.abs(mean), max(scale.max(), 1.0))
+        return cls(fullness * mean, np.where(scale > 0, scale, cautious))
+
+    def standardize(self, values: Matrix, dtype: DTypeLike) -> Matrix:
+        """Convert values to these units, in float64, and only then round them to `dtype`."""
+        if sparse.issparse(values):
+            if values.nnz < _DENSE_FROM * values.shape[0] * values.shape[1]:
+                return self._standardize_sparse(values, dtype)
+            table = values
+        else:
+            table = values.reshape(len(values), -1)
+        n_positions = table.shape[1] // len(self.centre)
+        centre, factor = np.tile([self.centre, 1 / self.scale], n_positions)
+        result = np.empty(table.shape, dtype)
+
+        def convert(rows: slice) -> None:
+            block = table[rows].toarray() if sparse.issparse(table) else table[rows]
+            with np.errstate(over="ignore"):  # training reports what overflows
+                np.multiply(block - centre, factor, out=result[rows], casting="same_kind")
+
+        map_in_threads(convert, _row_blocks(result))
+        return result.reshape(values.shape)
+
+    def _standardize_sparse(self, X: Matrix, dtype: DTypeLike) -> Matrix:
+        if self.centre.any():  # only columns that are largely full already have a centre
+            X = X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array([self.centre])
+        values = (X.data / self.scale[X.indices]).astype(dtype)
+        return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
+
+    def inverse(self) -> "Units":
+        """The change of units that undoes this one."""
+        return Units(-self.centre / self.scale, 1 / self.scale)
+
+    def before(self, layer: Dense) -> Dense:
+        """One layer that does the same as standardising and then `layer`."""
+        weights = layer.weights / self.scale[:, None]
+        return Dense(weights, layer.bias - self.centre @ weights)
+
+    def after(self, layer: Dense) -> Dense:
+        """One layer that does the same as `layer` and then standardising."""
+        return Dense(layer.weights / self.scale, (layer.bias - self.centre) / self.scale)

@@ -1,0 +1,193 @@
+"""The training loop of every network, and L-BFGS as the alternative for small ones.
+
+`settings` is the estimator, which these functions only read.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import optimize
+
+from skedu._core.progress import Progress
+from skedu._core.threads import blocks
+from skedu.neural_network._examples import Examples
+from skedu.neural_network._objective import Objective
+from skedu.neural_network._optimizers import OPTIMIZERS
+from skedu.neural_network._stopping import Monitor, report_divergence
+
+#: Adds a row to the history, and tells whoever is watching.
+Record = Callable[[dict[str, float]], None]
+
+_SMALLEST_ADAPTIVE_RATE = 1e-6
+#: A loss has blown up if it grows by these factors: over an epoch, or on one noisy batch.
+_EPOCH_BLOW_UP, _BATCH_BLOW_UP = 10, 100
+LBFGS_BLOCK_ROWS = 2048
+
+
+class Descent:
+    """Mini-batch gradient descent on ``(sum(weight * loss) + penalty) / batch size``."""
+
+    def __init__(
+        self,
+        settings: Any,
+        objective: Objective,
+        examples: Examples,
+        monitor: Monitor,
+        batch_size: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self.settings, self.objective, self.monitor, self.rng = settings, objective, monitor, rng
+        self.examples = examples
+        self.batches = blocks(len(examples.rows), batch_size)
+        self.optimizer = OPTIMIZERS[settings.solver](
+            settings, objective.parameters, objective.n_weights
+        )
+        self.schedule = settings.learning_rate if settings.solver == "sgd" else "constant"
+        self.n_rows_seen = 0
+        self.n_rate_cuts = 0
+        self._first_batch: tuple[float, tuple] | None = None
+
+    @property
+    def rate(self) -> float:
+        """The learning rate of the next epoch."""
+        rate = self.settings.learning_rate_init
+        if self.schedule == "invscaling":
+            return rate / (self.n_rows_seen + 1) ** self.settings.power_t
+        return rate / 5**self.n_rate_cuts
+
+    def run(self, progress: Progress, record: Record) -> bool:
+        """Train for as long as `progress` allows; return whether the loss stopped falling."""
+        losses, converged = [], False
+        for _ in progress:
+            loss, penalty = self.epoch()
+            if not math.isfinite(loss + penalty):
+                report_divergence(self.settings, "the loss became non-finite")
+            losses.append(loss)
+            record(self.monitor.observe(loss + penalty, self.objective.parameters))
+            can_slow_down = self.schedule == "adaptive" and self.rate > _SMALLEST_ADAPTIVE_RATE
+            if self.monitor.stalled and can_slow_down:
+                self.n_rate_cuts += 1
+                self.monitor.n_stalled = 0
+            if converged := self.monitor.stalled:
+                break
+        self._refuse_blow_up(losses)
+        return converged
+
+    def epoch(self) -> tuple[float, float]:
+        """Take one step for each batch; return the mean loss and the mean penalty."""
+        samples, target, rows, weight, change = self.examples
+        settings, rate = self.settings, self.rate
+        l1, l2 = settings.alpha * settings.l1_ratio, settings.alpha * (1 - settings.l1_ratio)
+        if settings.shuffle and len(self.batches) > 1:
+            order = self.rng.permutation(len(rows))
+            rows, weight = rows[order], weight[order]
+
+        total_loss = total_penalty = 0.0
+        for part in self.batches:
+            chosen, n = rows[part], part.stop - part.start
+            batch = samples.batch(chosen, change), target.take(chosen, axis=0), weight[part] / n
+            loss, gradient = self.objective.loss_and_gradient(*batch)
+            if settings.max_grad_norm is not None:
+                clip(gradient, settings.max_grad_norm)
+            penalty = self.optimizer.step(gradient, rate, l1 / n, l2 / n)
+
+            total_loss += n * loss
+            total_penalty += n * penalty
+            self._first_batch = self._first_batch or (loss, batch)
+        self.n_rows_seen += len(rows)
+        return total_loss / len(rows), total_penalty / len(rows)
+
+    def _refuse_blow_up(self, losses: list[float]) -> None:
+        """A run can blow up and stay finite, often with all its units dead by the end."""
+        assert self._first_batch is not None
+        before, batch = self._first_batch
+        start = max(before, self.monitor.loss_unit)
+        after = self.objective.loss(*batch)  # no epoch's loss shows what the last step did
+        if not (after < _BATCH_BLOW_UP * start and np.isfinite(self.objective.parameters).all()):
+            report_divergence(self.settings, f"the loss grew from {before:.3g} to {after:.3g}")
+        if max(losses) > _EPOCH_BLOW_UP * start:
+            _, target, rows, weight, _ = self.examples
+            baseline = self.objective.output.baseline(target[rows], weight)
+            if max(losses) > _EPOCH_BLOW_UP * baseline and losses[-1] > 0.9 * baseline:
+                growth = f"the loss grew from {before:.3g} to {max(losses):.3g}"
+                report_divergence(self.settings, f"{growth} and did not recover")
+
+    def state(self) -> dict[str, Any]:
+        """What a later call needs in order to go on from here."""
+        return {
+            "solver": self.settings.solver,
+            "memory": self.optimizer.memory,
+            "n_steps": self.optimizer.n_steps,
+            "schedule": (self.n_rate_cuts, self.monitor.n_stalled, self.monitor.lowest_loss),
+        }
+
+    def resume(self, state: dict[str, Any], n_rows_seen: int, *, same_run: bool) -> None:
+        """Go on from an earlier `state`. A new run starts with a fresh rate and patience."""
+        self.n_rows_seen = n_rows_seen
+        if state.get("solver") == self.settings.solver:
+            self.optimizer.memory[...] = state["memory"]
+            self.optimizer.n_steps = state["n_steps"]
+            if same_run:
+                monitor = self.monitor
+                self.n_rate_cuts, monitor.n_stalled, monitor.lowest_loss = state["schedule"]
+
+
+def clip(gradient: np.ndarray, max_norm: float) -> None:
+    """Shorten a gradient that is longer than `max_norm`, and keep its direction."""
+    norm = math.sqrt(gradient @ gradient)
+    if norm == math.inf:  # an exploded gradient's square may overflow while it does not
+        norm = float(np.hypot.reduce(gradient, dtype=np.float64))
+    if norm > max_norm:
+        gradient *= max_norm / norm
+
+
+def run_lbfgs(
+    settings: Any,
+    objective: Objective,
+    examples: Examples,
+    monitor: Monitor,
+    progress: Progress,
+    record: Record,
+) -> bool:
+    """Minimise ``(sum(weight * loss) + penalty) / sum(weight)``; return whether that converged."""
+    samples, target, rows, weight, _ = examples
+    total = weight.sum()
+    batches = [
+        (samples.batch(rows[part]), target[rows[part]], weight[part] / total)
+        for part in blocks(len(rows), LBFGS_BLOCK_ROWS)
+    ]
+    n_weights, l2 = objective.n_weights, settings.alpha / total
+
+    def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        objective.parameters[:] = parameters
+        weights, gradient = parameters[:n_weights], np.zeros_like(parameters)
+        loss, gradient[:n_weights] = 0.5 * l2 * (weights @ weights), l2 * weights
+        for batch in batches:
+            batch_loss, batch_gradient = objective.loss_and_gradient(*batch)
+            loss += batch_loss
+            gradient += batch_gradient
+        return loss, gradient
+
+    def end_iteration(intermediate_result: optimize.OptimizeResult) -> None:
+        objective.parameters[:] = intermediate_result.x
+        record(monitor.observe(intermediate_result.fun, objective.parameters))
+        if progress.stopped or (settings.early_stopping and monitor.stalled):
+            raise StopIteration
+
+    result = optimize.minimize(
+        loss_and_gradient,
+        objective.parameters.copy(),
+        method="L-BFGS-B",
+        jac=True,
+        callback=end_iteration,
+        options={"maxiter": settings.max_iter, "maxfun": settings.max_fun, "gtol": settings.tol},
+    )
+    objective.parameters[:] = result.x
+    failed_at_once = result.status == 2 and not progress.n_iter
+    if not math.isfinite(result.fun) or (failed_at_once and not settings.standardize):
+        report_divergence(settings, "L-BFGS could not lower the loss")
+    if not progress.n_iter:  # the starting point was a minimum already
+        record(monitor.observe(result.fun, objective.parameters))
+    return result.status != 1
