@@ -67,8 +67,9 @@ def as_matrix(
         X = np.asarray(X)
 
     # scikit-learn's general check takes longer than a whole small prediction.
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
-        matrix = np.asarray(X, X.dtype if X.dtype in dtypes else np.float64, order=order)
+    if (numbers := plain_numbers(X)) is not None:
+        dtype = numbers.dtype if numbers.dtype in dtypes else np.float64
+        matrix = np.asarray(numbers, dtype, order=order)
     else:
         _refuse_dates(estimator, X)
         try:
@@ -88,6 +89,16 @@ def as_matrix(
         return _canonical(matrix)
     _refuse_merged_integers(estimator, X, matrix)
     return matrix
+
+
+def plain_numbers(X: Any) -> np.ndarray | None:
+    """The values of a non-empty 2-D array or pandas table of NumPy numbers; None for the rest."""
+    if nw.dependencies.is_pandas_dataframe(X):
+        dtypes = set(X.dtypes.array)
+        if dtypes and all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes):
+            X = X.to_numpy(np.result_type(*dtypes))
+    is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub"
+    return X if is_plain else None
 
 
 def require_finite(estimator: Any, X: Matrix, *, allow_nan: bool = False) -> None:

@@ -83,7 +83,6 @@ def _break_ties(
     """
     values, indices, pointers, width = layout
     is_dense, top, start = len(pointers) == 0, 0, 0
-    low = high = depth = has_keys = np.intp(0)
     while top or start < len(order):
         if top:
             top -= 1
@@ -141,4 +140,4 @@ def _move_to_front(
         keys[k], order[k] = keys[end], order[end]
         keys[end], order[end] = key, row
         end += np.uintp((key < below) | (key == equal))
-    return np.intp(end)  # type: ignore[return-value]
+    return int(np.intp(end))

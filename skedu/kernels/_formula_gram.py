@@ -111,7 +111,7 @@ class FormulaGram(Gram):
 
         rows, columns, weights = map(np.concatenate, zip(*products, strict=True))
         result = np.zeros((len(rows), *weights.shape[1:]))
-        if len(columns):
+        if len(rows) and len(columns):
             weights, sums = weights.reshape(len(columns), -1), result.reshape(len(rows), -1)
             map_in_threads(
                 lambda jobs: _loops.add_kernel_sums(

@@ -20,7 +20,7 @@ from skedu.svm._qp import Point, Vector, solve_qp
 from skedu.svm._step import round_to_bounds
 
 
-def solve_whole(dual: Dual, X: np.ndarray) -> bool:
+def solve_whole(dual: Dual, X: np.ndarray, tol: float) -> bool:
     """Set the dual's beta, w and f, given its rows X; return whether cvxopt reached the optimum."""
     n, n_sides = len(dual.beta), len(dual.beta) // len(X)
     varying = np.ptp(X, axis=0) > 0
@@ -37,13 +37,17 @@ def solve_whole(dual: Dual, X: np.ndarray) -> bool:
     q = np.concatenate([-dual.target / target_unit, np.zeros(len(scale))])
     half = np.tile((upper - lower) / 2, 2)
     middle = np.concatenate([(lower + upper) / 2, np.zeros(len(scale))])
-    start = Point(middle, np.zeros(len(design)), half, 1 / half)
-    for accuracy in (1e-10, 1e-8, 1e-6):
-        point, optimal = solve_qp(
-            matrices, q, np.zeros(len(design)), lower, upper, start,
-            abstol=0.0, reltol=accuracy, feastol=100 * accuracy, maxiters=120,
+    point, optimal = Point(middle, np.zeros(len(design)), half, 1 / half), False
+    # Rounding ends cvxopt's progress sooner on some data, so it is asked for more in stages.
+    for accuracy in (1e-6, 1e-8, 1e-10, 1e-12, 1e-14):
+        closer, reached = solve_qp(
+            matrices, q, np.zeros(len(design)), lower, upper, point,
+            abstol=0.0, reltol=accuracy, feastol=1e-6, maxiters=12 if optimal else 150,
         )  # fmt: skip
-        if optimal:
+        if reached or not optimal:
+            point, optimal = closer, reached
+        # The error of w goes with the root of the objective's.
+        if not reached or accuracy <= 2e-6 * tol**2:
             break
 
     beta = point.x[:n]

@@ -155,7 +155,8 @@ class DualSolver:
 
     def _solve_whole(self, group: list[WorkingSets]) -> None:
         for dual in (sets.dual for sets in group):
-            self.imprecise |= not solve_whole(dual, as_dense(self._X[dual.rows]))  # type: ignore[index]
+            X = as_dense(self._X[dual.rows])  # type: ignore[index]
+            self.imprecise |= not solve_whole(dual, X, self._tol)
             self._require_margin(dual)
 
     def _require_margin(self, dual: Dual) -> None:

@@ -21,6 +21,7 @@ from skedu.svm._base import BaseKernelMachine
 from skedu.svm._dual import Dual
 from skedu.svm._one_vs_one import class_scores, couple, pairs, votes
 from skedu.svm._platt import N_FOLDS, deal_folds, fit_sigmoid
+from skedu.svm._solver import NotSeparableError
 from skedu.svm._training_set import TrainingSet, support_of
 
 
@@ -208,6 +209,8 @@ class SVC(ClassifierMixin, BaseKernelMachine):
         self.probA_, self.probB_ = np.empty((2, 0))
         with self._progress(X, y, sample_weight) as progress:
             training = TrainingSet(self, features, labels, weight)
+            if np.isinf(self.C) and training.has_conflicts():
+                raise NotSeparableError
             duals = self._duals(training, np.arange(len(training.y)))
             self._solve(training, duals, progress, lambda: self._model(training, duals))
             if self.probability:

@@ -55,6 +55,14 @@ class TrainingSet:
                 self.linear_X = X
             self.gram = FormulaGram(formula_of(machine, self.gamma), X, X)
 
+    def has_conflicts(self) -> bool:
+        """Whether the same row comes with two different targets."""
+        X, weight = self.given_X, self._given_weight
+        with_targets = merge_equal_rows(X, self.y[self.row_of], weight)
+        return len(merge_equal_rows(X, np.zeros(len(weight)), weight).first) < len(
+            with_targets.first
+        )
+
     def weights_of(self, dual: Dual) -> np.ndarray:
         """The linear kernel's ``w = sum(beta[i] * x[i])``."""
         if dual.w is not None:
