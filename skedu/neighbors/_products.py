@@ -8,10 +8,9 @@ scores only rule out rows that are surely too far, and the few that remain are m
 """
 
 import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from skedu._core.jit import jit
 from skedu._core.threads import blocks
@@ -111,7 +110,7 @@ def _screen_tiles(
     n_queries, k = ceilings.shape
     width = factors.shape[2]
     scores = np.empty((n_queries, width), left.dtype)
-    room = 4 * k + 2 * _ROWS_PER_GROUP
+    room = 8 * k + 2 * _ROWS_PER_GROUP
     listed_scores = np.empty((n_queries, room))
     listed_rows = np.empty((n_queries, room), np.intp)
     n_listed = np.zeros(n_queries, np.intp)
@@ -126,7 +125,7 @@ def _screen_tiles(
                     continue
                 n = n_listed[query]
                 while passed:
-                    i = start + np.intp(trailing_zeros(passed))
+                    i = start + _lowest_bit(passed)
                     passed &= passed - 1
                     score, place = scores[query, i], tile * width + i
                     listed_scores[query, n], listed_rows[query, n] = score, order[place]
@@ -151,11 +150,21 @@ def _screen_tiles(
 @jit(inline=True)
 def _bits_under(scores: np.ndarray, query: int, start: int, limit: float) -> int:
     """A bit for each score of a group, set if it is under the limit. Nearly always none is."""
-    bits: Any = 0
+    bits = 0
     for i in range(_ROWS_PER_GROUP):
         # An unsigned position needs no test for a negative index, so the loop runs as vectors.
-        bits |= np.intp(scores[query, np.uintp(start + i)] < limit) << i
+        bits |= (1 if scores[query, np.uintp(start + i)] < limit else 0) << i
     return bits
+
+
+@jit
+def _lowest_bit(bits: int) -> int:
+    """The position of the lowest set bit. The compiler turns this count into one instruction."""
+    below, position = (bits - 1) & ~bits, 0
+    while below:
+        below &= below - 1
+        position += 1
+    return position
 
 
 @jit
