@@ -16,7 +16,7 @@ from skedu._core.jit import jit
 from skedu._core.threads import blocks
 from skedu.neighbors._nearest import COSINE, Neighbors, distance, keep_lowest, no_neighbors, offer
 
-_ROWS_PER_TILE = 256
+_SMALL_PRODUCT = 10**6  # multiplications, up to which OpenBLAS has a faster routine
 _ROWS_PER_GROUP = 64  # compared with a query's limit all at once
 _VALUES_PER_CALL = 2**21  # of X, so that a compiled call is short and Ctrl-C works
 _UNDERFLOW = 1e-30  # exceeds all that float32 can lose near zero, as rows are scaled to about 1
@@ -36,8 +36,7 @@ class ProductSearch:
 
     def __init__(self, X: np.ndarray, p: float) -> None:
         self.X, self.p = X, p
-        # BLAS has a faster routine for small products; large ones gain from more queries.
-        self.queries_per_block = 128 if X.shape[1] < 30 else 256
+        self.queries_per_block, self.rows_per_tile = _tile_shape(X.shape[1])
         # In sorted data each row would beat the one before, and none could be ruled out.
         self.order = np.random.default_rng(0).permutation(len(X))
         # Errors grow with the norms, so put the origin amid the rows, wherever outliers lie.
@@ -62,7 +61,7 @@ class ProductSearch:
 
     def _make_tiles(self, dtype: type) -> _Tiles:
         n_rows, n_features = self.X.shape
-        n_tiles = -(-n_rows // _ROWS_PER_TILE)
+        n_tiles = -(-n_rows // self.rows_per_tile)
         width = -(-n_rows // (n_tiles * _ROWS_PER_GROUP)) * _ROWS_PER_GROUP
         factors = np.zeros((n_tiles, n_features + 1, width), dtype)
         norms = np.zeros(n_tiles * width)
@@ -95,6 +94,14 @@ class ProductSearch:
             if affordable < 0:
                 return nearest, False
         return nearest, True
+
+
+def _tile_shape(n_features: int) -> tuple[int, int]:
+    """Queries by rows: a small product if one is possible, and otherwise an efficient large one."""
+    for n_rows in (256, 128, 64):
+        if 128 * n_rows * (n_features + 1) <= _SMALL_PRODUCT:
+            return 128, n_rows
+    return 256, 256
 
 
 @jit

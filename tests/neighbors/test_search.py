@@ -54,7 +54,13 @@ HARD_DATA = {
 @pytest.mark.parametrize("kind", HARD_DATA)
 def test_every_search_equals_brute_force_to_the_last_bit(kind, p):
     rng = np.random.default_rng(len(kind))
-    for n_rows, n_features, k in [(7, 2, 7), (90, 1, 1), (2500, 3, 4), (1100, 20, 5), (600, 9, 70)]:
+    for n_rows, n_features, k in [
+        (7, 2, 7),
+        (90, 1, 1),
+        (2500, 3, 4),
+        (1100, 20, 5),
+        (300, 70, 70),
+    ]:
         data = HARD_DATA[kind](rng, (n_rows + 30, n_features))
         X, queries = data[:n_rows], data[-40:]
         expected = brute_force(X, queries, k, p)
