@@ -12,7 +12,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from numpydoc.docscrape import NumpyDocString
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
-from sklearn.callback import ScoringMonitor
+from sklearn.callback import FitCallback
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -150,6 +150,18 @@ def test_fit_leaves_the_callers_data_and_seed_alone(cls):
     assert pickle.dumps(np.random.get_state()) == seed_before
 
 
+class Scores(FitCallback):
+    """A callback that scores the model after every task."""
+
+    def setup(self, estimator, context):
+        self.scores = []
+
+    def teardown(self, estimator, context): ...
+    def on_fit_task_begin(self, estimator, context): ...
+    def on_fit_task_end(self, estimator, context, *, X=None, y=None, fitted_estimator=None):
+        self.scores.append(fitted_estimator.score(X, y))
+
+
 @every_iterative
 def test_history_callbacks_and_progress_bar(cls, capsys):
     silent = seeded_instance(cls)
@@ -159,20 +171,18 @@ def test_history_callbacks_and_progress_bar(cls, capsys):
     assert np.isfinite(history["loss"]).all()
     assert capsys.readouterr().out == ""
 
-    monitor = ScoringMonitor(scoring="accuracy" if is_classifier(silent) else "r2")
+    monitor = Scores()
     watched = seeded_instance(cls).set_params(verbose=1).set_callbacks(monitor).fit(X, y)
     assert cls.__name__ in capsys.readouterr().out
     assert_allclose(output(watched, X), output(silent, X))
     assert_allclose(watched.history_["loss"], history["loss"])
-    assert len(monitor.get_logs().data) == len(history) + 1  # each iteration, then the whole fit
+    assert len(monitor.scores) == len(history) + 1  # each iteration, then the whole fit
+    assert monitor.scores[-1] == watched.score(X, y)
 
 
-class Interrupt:
+class Interrupt(Scores):
     """A callback that does what Ctrl-C does, after the first iteration."""
 
-    def setup(self, estimator, context): ...
-    def teardown(self, estimator, context): ...
-    def on_fit_task_begin(self, estimator, context): ...
     def on_fit_task_end(self, estimator, context):
         raise KeyboardInterrupt
 

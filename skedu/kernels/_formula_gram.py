@@ -1,5 +1,6 @@
 """The Gram matrix of a built-in kernel: one matrix product, then a function of each entry."""
 
+import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,7 @@ class FormulaGram(Gram):
         self._is_sparse = sparse.issparse(Z)
         X = Z if same else sparse.csr_array(X) if self._is_sparse else as_dense(X)
         self._given = X, Z
+        self._errors: np.ndarray | None = None
 
         self._scale = {"linear": 1.0, "exponential": gamma}.get(name, np.sqrt(gamma))
         self._centre = None
@@ -75,6 +77,22 @@ class FormulaGram(Gram):
         coef0 = 0.0 if self.formula.name == "linear" else self.formula.coef0
         offsets = -norms / 2 if self._of_distance else np.full(len(norms), coef0 / 2)
         return (X, offsets), norms.max()
+
+    def rough(self) -> Gram:
+        if self.formula.name != "rbf" or self._careful or self._is_sparse:
+            return self
+        rough = copy.copy(self)
+        rough._Z = _in_float32(self._Z)
+        rough._X = rough._Z if self._X is self._Z else _in_float32(self._X)
+        # Completing the square loses digits in proportion to a point's squared norm.
+        rough._errors = 6e-8 * (2 - self._Z[1])
+        return rough
+
+    def error_of(self, columns: np.ndarray, weights: np.ndarray) -> float:
+        if self._errors is None:
+            return 0.0
+        errors = self._errors[columns] * weights
+        return float(errors @ errors) ** 0.5
 
     def against(self, columns: np.ndarray) -> TileOf:
         if self._is_sparse:
@@ -113,9 +131,11 @@ class FormulaGram(Gram):
         result = np.zeros((len(rows), *weights.shape[1:]))
         if len(rows) and len(columns):
             weights, sums = weights.reshape(len(columns), -1), result.reshape(len(rows), -1)
+            weights = weights.astype(self._Z[0].dtype, copy=False)
+            code = self._code if self._errors is None else None
             map_in_threads(
                 lambda jobs: _loops.add_kernel_sums(
-                    self._code, self._X, rows, self._Z, columns, weights, np.array(jobs), sums
+                    code, self._X, rows, self._Z, columns, weights, np.array(jobs), sums
                 ),
                 self._tasks(products),
             )
@@ -157,3 +177,7 @@ def _squared_norms(X: Matrix) -> np.ndarray:
 
 def _parts(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return X.data, X.indices, X.indptr
+
+
+def _in_float32(points: tuple[Matrix, np.ndarray]) -> tuple[Matrix, np.ndarray]:
+    return points[0].astype(np.float32), points[1].astype(np.float32)

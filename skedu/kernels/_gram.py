@@ -38,6 +38,14 @@ class Gram:
         """``K[rows][:, columns]``, as a new array."""
         return self.against(columns)(rows)
 
+    def rough(self) -> "Gram":
+        """The same matrix, for products that trade accuracy for speed if they can."""
+        return self
+
+    def error_of(self, columns: np.ndarray, weights: np.ndarray) -> float:
+        """About how far a rough product with these weights is off."""
+        return 0.0
+
     def evaluate(self, products: list[Product]) -> list[np.ndarray]:
         """The value of each product."""
         return [self._evaluate_in_tiles(*product) for product in products]

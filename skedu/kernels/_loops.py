@@ -13,6 +13,7 @@ LINEAR, POLY, RBF, EXPONENTIAL, SIGMOID = range(5)
 _LOG2_E = math.log2(math.e)
 _LN_2 = math.log(2)
 _TAYLOR = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
+_SHORT_TAYLOR = _TAYLOR[-7:]
 # Below this a kernel value is nothing, and stopping here keeps slow subnormal numbers out.
 _LOWEST_EXPONENT = -230.0
 
@@ -27,6 +28,19 @@ def _exp(t: float) -> float:
     for coefficient in _TAYLOR:
         series = series * r + coefficient
     return series * np.int64((np.int64(k) + 1023) << 52).view(np.float64)
+
+
+@jit(fast_sums=True)
+def _exp_roughly(t: np.ndarray) -> None:
+    """`_exp` in place and in float32, which fits twice as many numbers in an instruction."""
+    for i in range(len(t)):
+        value = t[i] if t[i] > np.float32(-30) else np.float32(-30)
+        k = np.rint(value * np.float32(_LOG2_E))
+        r = value - k * np.float32(_LN_2)
+        series = np.float32(0)
+        for coefficient in _SHORT_TAYLOR:
+            series = series * r + np.float32(coefficient)
+        t[i] = series * np.int32((np.int32(k) + np.int32(127)) << np.int32(23)).view(np.float32)
 
 
 @jit(fast_sums=True)
@@ -63,7 +77,7 @@ def apply_formula(formula: tuple[int, int], t: np.ndarray) -> None:
 def _as_rows(points: tuple, rows: np.ndarray) -> np.ndarray:
     X, offsets = points
     d = X.shape[1]
-    extended = np.empty((len(rows), d + 2))
+    extended = np.empty((len(rows), d + 2), X.dtype)
     for i in range(len(rows)):
         row = np.uintp(rows[i])
         for feature in range(d):
@@ -76,7 +90,7 @@ def _as_rows(points: tuple, rows: np.ndarray) -> np.ndarray:
 def _as_columns(points: tuple, columns: np.ndarray) -> np.ndarray:
     Z, offsets = points
     d = Z.shape[1]
-    extended = np.empty((d + 2, len(columns)))
+    extended = np.empty((d + 2, len(columns)), Z.dtype)
     for first in range(0, d, 16):  # a few features at a time, to write to few cache lines
         for j in range(len(columns)):
             column = np.uintp(columns[j])
@@ -95,7 +109,7 @@ def dense_arguments(X: tuple, rows: np.ndarray, Z: tuple, columns: np.ndarray) -
 
 @jit
 def add_kernel_sums(
-    formula: tuple[int, int],
+    formula: tuple[int, int] | None,
     X: tuple,
     rows: np.ndarray,
     Z: tuple,
@@ -107,17 +121,22 @@ def add_kernel_sums(
     """``result[r] += kernel(X[rows[r]], Z[columns[c]]) @ weights[c]`` for each job's ranges r, c.
 
     The tiles are small enough to stay in the nearest cache between the passes over them.
+    Without a formula, this is the RBF kernel in float32.
     """
     for job in range(len(jobs)):
         for left in range(jobs[job, 2], jobs[job, 3], 512):
             right = min(left + 512, jobs[job, 3])
             chosen = _as_columns(Z, columns[left:right])
-            height = min(max(len(chosen), 4096 // (right - left), 16), 256)
-            tile, sums = np.empty((height, right - left)), np.empty((height, weights.shape[1]))
+            height = min(max(len(chosen), 2**15 // weights.itemsize // (right - left), 16), 256)
+            tile = np.empty((height, right - left), weights.dtype)
+            sums = np.empty((height, weights.shape[1]), weights.dtype)
             for top in range(jobs[job, 0], jobs[job, 1], height):
                 count = min(height, jobs[job, 1] - top)
                 np.dot(_as_rows(X, rows[top : top + count]), chosen, tile[:count])
-                apply_formula(formula, tile[:count].reshape(-1))
+                if formula is None:
+                    _exp_roughly(tile[:count].reshape(-1))
+                else:
+                    apply_formula(formula, tile[:count].reshape(-1))
                 np.dot(tile[:count], weights[left:right], sums[:count])
                 for i in range(count):
                     for output in range(weights.shape[1]):

@@ -35,6 +35,9 @@ class Dual:
         self.w: np.ndarray | None = None
         self.objective = 0.0
         self.n_iter = 0
+        self.target_range = float(target.max() - target.min())
+        #: How large a violation may remain, and about how far f may be off.
+        self.tolerance = self.error = 0.0
         self.watch(np.arange(len(rows)))
 
     @classmethod
@@ -53,27 +56,58 @@ class Dual:
             np.concatenate([C, zeros]),
         )
 
+    def limit_multipliers(self, C: float) -> None:
+        """Tighten the bounds to at most C."""
+        self.lower, self.upper = np.maximum(self.lower, -C), np.minimum(self.upper, C)
+
     def watch(self, places: np.ndarray) -> None:
         """From now on, measure the optimality conditions at these places of `rows` only."""
         self.watched_places = places
         sides = range(0, len(self.beta), len(self.rows))
         #: The multipliers of the watched rows.
         self.watched = np.concatenate([places + side for side in sides])
-        #: For each of them, its residual if it may rise, and minus its residual if it may fall.
-        self.wish_to_rise, self.wish_to_fall = np.empty((2, len(self.watched)))
+        #: Their wishes to rise (the residual, or -inf at the bound) and to fall (minus it).
+        self.wishes = np.empty((2, len(self.watched)))
         self.measure()
 
     def measure(self) -> None:
         """Find the limits on b after beta and f have changed; `violation` is how far they cross."""
         self.b_at_least, self.b_at_most, self.n_free, self.b_on_margin = _measure(
             self.watched, self.f, self.target, self.beta, self.lower, self.upper,
-            self.wish_to_rise, self.wish_to_fall,
+            self.wishes,
         )  # fmt: skip
         self.violation = self.b_at_least - self.b_at_most
+
+    @property
+    def goal(self) -> float:
+        """The violation to reach, so that the true one is within the tolerance."""
+        return max(self.tolerance - 2 * self.error, self.tolerance / 2)
+
+    @property
+    def is_optimal(self) -> bool:
+        return self.violation <= self.goal
+
+    def restricted_to(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows of some multipliers, and their `Subproblem.vectors`."""
+        places = chosen % len(self.rows)
+        vectors = np.array(
+            [self.target[chosen], self.beta[chosen], self.lower[chosen], self.upper[chosen]]
+        )
+        vectors[0] -= self.f[places] + (self.b_at_least + self.b_at_most) / 2
+        return self.rows[places], vectors
 
     def coefficients(self) -> np.ndarray:
         """Each row's weight in f."""
         return self.beta.reshape(-1, len(self.f)).sum(axis=0)
+
+    def nonzero(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Of one value for each row, the rows where it is not 0, and those values."""
+        places = values.nonzero()[0]
+        return self.rows[places], values[places]
+
+    def support(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that have a part in f, and their coefficients."""
+        return self.nonzero(self.coefficients())
 
     def intercept(self) -> float:
         """b: the rows on the margin fix it, and without any it is the middle of its range."""
@@ -97,8 +131,7 @@ def _measure(
     beta: np.ndarray,
     lower: np.ndarray,
     upper: np.ndarray,
-    wish_to_rise: np.ndarray,
-    wish_to_fall: np.ndarray,
+    wishes: np.ndarray,
 ) -> tuple[float, float, int, float]:
     most_rise = most_fall = -np.inf
     n_free, free_residuals = 0, 0.0
@@ -107,8 +140,8 @@ def _measure(
         residual = target[i] - f[np.uintp(watched[k] - len(f) * (watched[k] >= len(f)))]
         may_rise, may_fall = beta[i] < upper[i], beta[i] > lower[i]
         # Looked up, not branched on: which way a multiplier may go is unpredictable.
-        wish_to_rise[k] = rise = residual + _BARRED[np.uintp(may_rise)]
-        wish_to_fall[k] = fall = _BARRED[np.uintp(may_fall)] - residual
+        wishes[0, k] = rise = residual + _BARRED[np.uintp(may_rise)]
+        wishes[1, k] = fall = _BARRED[np.uintp(may_fall)] - residual
         most_rise, most_fall = max(most_rise, rise), max(most_fall, fall)
         n_free += may_rise & may_fall
         free_residuals += residual * (may_rise & may_fall)

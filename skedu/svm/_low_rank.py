@@ -30,7 +30,7 @@ def solve_whole(dual: Dual, X: np.ndarray, tol: float) -> bool:
     design[:-1] /= scale[:, None]
 
     # In these units the bounds and the targets are about 1.
-    unit, target_unit = (dual.upper - dual.lower).mean(), np.ptp(dual.target) / 2
+    unit, target_unit = (dual.upper - dual.lower).mean(), dual.target_range / 2
     lower, upper = dual.lower / unit, dual.upper / unit
     curvature = np.clip(scale * np.sqrt(unit / target_unit), 1e-100, 1e100) ** 2
     matrices = _LowRankMatrices(design, curvature, n_sides)

@@ -22,7 +22,7 @@ from skedu.svm._dual import Dual
 from skedu.svm._one_vs_one import class_scores, couple, pairs, votes
 from skedu.svm._platt import N_FOLDS, deal_folds, fit_sigmoid
 from skedu.svm._solver import NotSeparableError
-from skedu.svm._training_set import TrainingSet, support_of
+from skedu.svm._training_set import TrainingSet
 
 
 def _has_probability(machine: "SVC") -> bool:
@@ -249,7 +249,7 @@ class SVC(ClassifierMixin, BaseKernelMachine):
         n_classes = len(self.classes_)
         coefficients = np.zeros((n_classes - 1, len(training.y)))
         for first, second, dual in zip(*pairs(n_classes), duals, strict=True):
-            rows, values = support_of(dual)
+            rows, values = dual.support()
             coefficients[np.where(training.y[rows] == first, second - 1, first), rows] = values
         support, dual_coef = training.for_given_rows(coefficients)
         labels = training.y[training.row_of[support]]

@@ -67,27 +67,20 @@ class TrainingSet:
         """The linear kernel's ``w = sum(beta[i] * x[i])``."""
         if dual.w is not None:
             return dual.w
-        rows, coefficients = support_of(dual)
+        rows, coefficients = dual.support()
         return coefficients @ self.linear_X[rows]  # type: ignore[index]
 
     def decisions(self, dual: Dual, rows: np.ndarray) -> np.ndarray:
         """``f + b`` at the given rows."""
         if self.linear_X is not None:
             return self.linear_X[rows] @ self.weights_of(dual) + dual.intercept()
-        return self.gram.evaluate([Product(rows, *support_of(dual))])[0] + dual.intercept()
+        return self.gram.evaluate([Product(rows, *dual.support())])[0] + dual.intercept()
 
     def for_given_rows(self, coefficients: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The caller's support vectors, and their share by weight of each row of coefficients."""
         support = np.flatnonzero(np.append(coefficients.any(axis=0), False)[self.row_of])
         rows = self.row_of[support]
         return support, coefficients[:, rows] * (self._given_weight[support] / self.weight[rows])
-
-
-def support_of(dual: Dual) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that have a part in f, and their coefficients."""
-    coefficients = dual.coefficients()
-    places = coefficients.nonzero()[0]
-    return dual.rows[places], coefficients[places]
 
 
 def formula_of(machine: Any, gamma: float) -> Formula:

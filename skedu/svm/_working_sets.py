@@ -7,7 +7,7 @@ step left free (strictly between their bounds), and holds all the others fixed.
 import numpy as np
 
 from skedu._core.jit import jit
-from skedu.kernels._gram import Gram, Product
+from skedu.kernels._gram import Gram
 from skedu.svm._dual import Dual
 from skedu.svm._indefinite import convexified
 from skedu.svm._step import Step, Subproblem
@@ -19,19 +19,16 @@ _PATIENCE = 60
 
 
 class WorkingSets:
-    """The choice of working sets for one dual, and the bookkeeping after each step."""
+    """The sequence of working sets for one dual."""
 
     def __init__(self, dual: Dual, gram: Gram, largest: int, whole: int) -> None:
-        self.dual, self._gram, self._largest, self._whole = dual, gram, largest, whole
+        self._dual, self._gram, self._largest, self._whole = dual, gram, largest, whole
         n = len(dual.rows)
         self._smallest = min(max(int(2 * n**0.5) - 48, 32), largest)
         self._affordable = min(max(400, int(3 * n**0.5)), largest)
         self._milestone, self._milestone_iter = np.inf, 0
-        self._roughness, self._range = 0.2, np.ptp(dual.target)
-        self._watched_rows = dual.rows
+        self._roughness = 0.2
         self._free = np.empty(0, np.intp)
-        #: The coefficients and the violation at the time when rows were set aside, if any are.
-        self._at_shrink: tuple[np.ndarray, float] | None = None
 
     @property
     def size(self) -> int:
@@ -40,60 +37,38 @@ class WorkingSets:
         With all free multipliers in the set, a few steps finish the job, but a step's cost grows
         with the cube of its size. So large sets have to be earned by slow progress.
         """
-        if len(self.dual.watched) <= self._whole:
-            return len(self.dual.watched)
-        all_free = self.dual.n_free * 6 // 5 + 24
+        if len(self._dual.watched) <= self._whole:
+            return len(self._dual.watched)
+        all_free = self._dual.n_free * 6 // 5 + 24
         size = all_free if all_free <= self._affordable else self._affordable * 3 // 5
         return max(size, self._smallest)
 
-    def subproblem(self, tolerance: float) -> Subproblem:
+    def subproblem(self) -> Subproblem:
         """Choose the next working set."""
-        dual, size = self.dual, self.size
-        accuracy = 0.1 * tolerance
+        dual, size = self._dual, self.size
+        accuracy = 0.1 * dual.tolerance
         if size >= len(dual.watched):
-            self._chosen = np.arange(len(dual.watched))
+            self._chosen = dual.watched
         else:
-            n_kept = dual.n_free if size > dual.n_free + 8 else size * 3 // 5
-            self._chosen = self._worst_violators(size, self._free[:n_kept])
+            kept = self._free[: dual.n_free if size > dual.n_free + 8 else size * 3 // 5]
+            self._chosen = np.empty(size, np.intp)
+            count = _add_worst_violators(
+                dual.watched, dual.wishes, (dual.b_at_most, -dual.b_at_least),
+                kept, np.zeros(len(dual.beta), np.bool_), self._chosen,
+            )  # fmt: skip
+            self._chosen = self._chosen[:count]
             # Other multipliers will move this solution anyway, so a rough one is enough.
-            accuracy = max(accuracy, self._roughness * min(dual.violation, self._range))
+            accuracy = max(accuracy, self._roughness * min(dual.violation, dual.target_range))
 
-        chosen = self._multipliers = dual.watched[self._chosen]
-        places = chosen % len(dual.rows)
-        self._rows = dual.rows[places]
-        residual = dual.target[chosen] - dual.f[places] - (dual.b_at_least + dual.b_at_most) / 2
-        self._vectors = np.array(
-            [residual, dual.beta[chosen], dual.lower[chosen], dual.upper[chosen]]
-        )
+        self._rows, self._vectors = dual.restricted_to(self._chosen)
         K = self._gram.block(self._rows, self._rows)
-        return Subproblem(
-            K if self._gram.is_mercer else convexified(K), self._vectors, dual.violation, accuracy
-        )
+        if not self._gram.is_mercer:
+            K = convexified(K)
+        return Subproblem(K, self._vectors, dual.violation, accuracy)
 
-    def _worst_violators(self, size: int, kept: np.ndarray) -> np.ndarray:
-        """Half of them wish to rise and half to fall, because their sum has to stay the same."""
-        dual, half = self.dual, (size - len(kept)) // 2
-        taken = np.zeros(len(dual.watched), np.bool_)
-        rising = _take_largest(dual.wish_to_rise, dual.b_at_most, half, kept, taken)
-        falling = _take_largest(dual.wish_to_fall, -dual.b_at_least, half, rising, taken)
-        return np.concatenate([rising, falling, kept])
-
-    def shift_of_f(self, step: Step) -> Product:
-        """How f changes at the watched rows. Only multipliers that moved cost kernel values."""
-        change = step.beta - self._vectors[1]
-        changed = change.nonzero()[0]
-        return Product(self._watched_rows, self._rows[changed], change[changed])
-
-    def take(self, step: Step, shift: np.ndarray) -> None:
-        """Adopt the new multipliers, given the value of `shift_of_f`."""
-        dual = self.dual
-        dual.f[slice(None) if self._at_shrink is None else dual.watched_places] += shift
-        dual.beta[self._multipliers] = step.beta
-        dual.objective -= step.gain
-        dual.measure()
-        _, _, lower, upper = self._vectors
-        self._free = self._chosen[(lower < step.beta) & (step.beta < upper)]
-
+    def take(self, step: Step) -> tuple[np.ndarray, np.ndarray]:
+        """Adopt the new multipliers; return the rows whose multipliers changed, and by how much."""
+        dual, (_, old, lower, upper) = self._dual, self._vectors
         if dual.violation < self._milestone / 2:
             self._milestone, self._milestone_iter = dual.violation, dual.n_iter
         elif dual.n_iter - self._milestone_iter >= _PATIENCE + len(dual.watched) // 200:
@@ -102,57 +77,46 @@ class WorkingSets:
             self._roughness /= 4
             self._milestone, self._milestone_iter = dual.violation, dual.n_iter
 
-    def shrink(self, tolerance: float) -> None:
-        """Set aside rows that rest firmly on a bound, and look at them again now and then.
-
-        Their f is not updated meanwhile, which saves most of a step's work late in a fit.
-        """
-        dual = self.dual
-        if self._at_shrink and dual.violation <= max(tolerance, self._at_shrink[1] / 30):
-            self.unshrink()
-        if self._at_shrink or len(dual.rows) < 2000 or dual.violation <= tolerance:
-            return
-        in_play = (dual.wish_to_rise >= dual.b_at_most) | (dual.wish_to_fall >= -dual.b_at_least)
-        in_play = in_play.reshape(-1, len(dual.rows)).any(axis=0)
-        if dual.n_iter > 4 and np.count_nonzero(in_play) < len(dual.rows) / 2:
-            self._at_shrink = dual.coefficients(), dual.violation
-            self._watch(np.flatnonzero(in_play))
-
-    def unshrink(self) -> None:
-        """Bring f up to date at the rows that were set aside, and watch all rows again."""
-        if self._at_shrink is not None:
-            dual = self.dual
-            change = dual.coefficients() - self._at_shrink[0]
-            changed = change.nonzero()[0]
-            aside = np.delete(np.arange(len(dual.rows)), dual.watched_places)
-            shift = Product(dual.rows[aside], dual.rows[changed], change[changed])
-            dual.f[aside] += self._gram.evaluate([shift])[0]
-            self._at_shrink = None
-            self._watch(np.arange(len(dual.rows)))
-
-    def _watch(self, places: np.ndarray) -> None:
-        free = self.dual.watched[self._free]
-        self.dual.watch(places)
-        self._watched_rows = self.dual.rows[places]
-        self._free = np.searchsorted(self.dual.watched, free)
+        dual.beta[self._chosen] = step.beta
+        dual.objective -= step.gain
+        self._free = self._chosen[(lower < step.beta) & (step.beta < upper)]
+        change = step.beta - old
+        changed = change.nonzero()[0]
+        return self._rows[changed], change[changed]
 
 
 @jit
-def _take_largest(
-    values: np.ndarray, least: float, count: int, also_taken: np.ndarray, taken: np.ndarray
-) -> np.ndarray:
-    """The places of the `count` largest values above `least` that are not taken."""
-    for place in also_taken:
-        taken[place] = True
-    best, found = np.empty(count, np.intp), 0
-    for i in range(len(values)):
-        if values[i] > least and not taken[i]:
-            found = min(found + 1, count)
-            place = found - 1
-            while place > 0 and values[best[place - 1]] < values[i]:
-                best[place] = best[place - 1]
-                place -= 1
-            best[place] = i
-            if found == count:
-                least = values[best[found - 1]]
-    return best[:found]
+def _add_worst_violators(
+    watched: np.ndarray,
+    wishes: np.ndarray,
+    thresholds: tuple[float, float],
+    kept: np.ndarray,
+    taken: np.ndarray,
+    chosen: np.ndarray,
+) -> int:
+    """Fill `chosen` with violators, then `kept`, and return how many that makes.
+
+    Half of the violators wish to rise and half to fall, because their sum has to stay the same.
+    """
+    for i in kept:
+        taken[i] = True
+    half, count = (len(chosen) - len(kept)) // 2, 0
+    for direction in range(2):
+        wish, least, best, found = wishes[direction], thresholds[direction], chosen[count:], 0
+        for k in range(len(wish)):
+            if wish[k] > least and not taken[watched[k]]:  # insert it among the best so far
+                found = min(found + 1, half)
+                place = found - 1
+                while place > 0 and wish[best[place - 1]] < wish[k]:
+                    best[place] = best[place - 1]
+                    place -= 1
+                best[place] = k
+                if found == half:
+                    least = wish[best[found - 1]]
+        for place in range(found):
+            best[place] = watched[best[place]]
+            taken[best[place]] = True
+        count += found
+    for place in range(len(kept)):
+        chosen[count + place] = kept[place]
+    return count + len(kept)
