@@ -39,45 +39,49 @@ def column_moments(X: Matrix, weight: np.ndarray | None = None) -> Moments:
 
     A gap or an infinite value in a row of positive weight makes its column's moments NaN.
     """
+    return moments_and_density(X, weight)[0]
+
+
+def moments_and_density(X: Matrix, weight: np.ndarray | None = None) -> tuple[Moments, np.ndarray]:
+    """`column_moments`, and the share of the weight on which each column is not 0."""
     share = np.ones(X.shape[0]) if weight is None else weight / weight.max()
-    # Sums of distances from one of the rows do not cancel, however far from 0 the data lie.
-    heaviest = int(share.argmax())
-    origin = X[heaviest : heaviest + 1].toarray()[0] if sparse.issparse(X) else X[heaviest]
-    origin = origin.astype(np.float64)
+    # Sums of distances from a typical row do not cancel, however far from 0 the data lie.
+    origin = np.zeros(X.shape[1]) if sparse.issparse(X) else X[share.argmax()].astype(np.float64)
+    unit = np.ones(len(origin))
     with np.errstate(over="ignore", invalid="ignore"):
-        mean, std, reach = _moments_about(X, share, origin, np.ones(len(origin)))
+        mean, std, reach, density = _moments_about(X, share, origin, unit)
         extreme = (reach > 0) & ((reach < _SAFE_TO_SQUARE[0]) | (reach > _SAFE_TO_SQUARE[1]))
-        origin_is_outlier = np.abs(mean - origin) > 30 * std
-        if extreme.any() or origin_is_outlier.any():
-            unit = np.where(extreme, np.maximum(reach, np.finfo(np.float64).tiny), 1.0)
-            origin = np.where(extreme, origin, mean)
-            mean, std, _ = _moments_about(X, share, origin, unit)
-        return Moments(mean, np.where(std <= _ROUNDING * np.abs(mean), 0.0, std))
+        if extreme.any():
+            unit[extreme] = np.maximum(reach[extreme], np.finfo(np.float64).tiny)
+            mean, std, *_ = _moments_about(X, share, origin, unit)
+        if (np.abs(mean - origin) > 30 * std).any():  # the origin was not typical after all
+            mean, std, *_ = _moments_about(X, share, mean, unit)
+        return Moments(mean, np.where(std <= _ROUNDING * np.abs(mean), 0.0, std)), density
 
 
 def _moments_about(
     X: Matrix, weight: np.ndarray, origin: np.ndarray, unit: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The mean, the deviation and the mean distance from `origin`, reckoned in `unit`."""
+) -> tuple[np.ndarray, ...]:
+    """The mean, the deviation, the mean distance from `origin` in `unit`, and the density."""
     per_unit, total = 1 / unit, weight.sum()
 
     def dense_sums(rows: slice) -> np.ndarray:
-        sums = np.zeros((3, len(origin)))
+        sums = np.zeros((4, len(origin)))
         _add_dense(np.ascontiguousarray(X[rows]), weight[rows], origin, per_unit, sums)
         return sums
 
     if sparse.issparse(X):
-        sums = np.zeros((5, len(origin)))
-        _add_sparse(X.data, X.indices, X.indptr, weight, origin, per_unit, sums)
-        sums, stored_weight, n_stored = sums[:3], sums[3], sums[4]
-        has_zeros = n_stored < np.count_nonzero(weight)
-        zero = np.where(has_zeros, -origin * per_unit, 0.0)
-        sums += np.maximum(total - stored_weight, 0) * np.array([zero, zero**2, np.abs(zero)])
+        by_column = np.zeros((len(origin), 4))
+        total = _add_sparse(X.data, X.indices, X.indptr, weight, origin, per_unit, by_column)
+        sums = by_column.T
+        if origin.any():
+            zero = -origin * per_unit
+            sums[:3] += (total - sums[3]) * np.array([zero, zero**2, np.abs(zero)])
     else:
         rows_per_block = max(_VALUES_PER_BLOCK // X.shape[1], 64)
         sums = np.sum(map_in_threads(dense_sums, blocks(len(X), rows_per_block)), axis=0)
-    shift, square, reach = sums / total
-    return origin + unit * shift, unit * np.sqrt(np.maximum(square - shift**2, 0)), reach
+    shift, square, reach, density = np.divide(sums, total, order="C")
+    return origin + unit * shift, unit * np.sqrt(np.maximum(square - shift**2, 0)), reach, density
 
 
 @jit
@@ -92,6 +96,7 @@ def _add_dense(
                 sums[0, j] += w * distance
                 sums[1, j] += w * distance * distance
                 sums[2, j] += w * abs(distance)
+                sums[3, j] += w if X[i, j] else 0.0
 
 
 @jit
@@ -103,15 +108,18 @@ def _add_sparse(
     origin: np.ndarray,
     per_unit: np.ndarray,
     sums: np.ndarray,
-) -> None:
+) -> float:
+    """Also returns the total weight, which a column without zeros then matches to the last bit."""
+    total = 0.0
     for i in range(len(weight)):
         w = weight[i]
-        if w > 0:
-            for k in range(starts[i], starts[i + 1]):
-                j = columns[k]
+        total += w
+        for k in range(starts[i], starts[i + 1]):
+            if w > 0 and values[k]:
+                j = np.uint64(columns[k])
                 distance = (values[k] - origin[j]) * per_unit[j]
-                sums[0, j] += w * distance
-                sums[1, j] += w * distance * distance
-                sums[2, j] += w * abs(distance)
-                sums[3, j] += w
-                sums[4, j] += 1
+                sums[j, 0] += w * distance
+                sums[j, 1] += w * distance * distance
+                sums[j, 2] += w * abs(distance)
+                sums[j, 3] += w
+    return total

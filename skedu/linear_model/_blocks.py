@@ -9,6 +9,7 @@ from scipy.linalg import lapack
 
 from skedu._core.features import Matrix
 from skedu._core.threads import blocks, map_in_threads
+from skedu.linear_model._rows import add_gram_product, unpack
 
 _VALUES_PER_BLOCK = 2**19
 #: How many numbers of partial results may wait to be added up.
@@ -16,11 +17,18 @@ _PENDING_VALUES = 2**21
 
 
 class Block(NamedTuple):
-    """Consecutive rows of a matrix A, and their transpose, which SciPy is slow to make."""
+    """Consecutive rows of a matrix A, also in the forms that are slow to make again and again."""
 
     rows: slice
     A: Matrix
     transposed: Matrix
+    unpacked: tuple
+
+    @classmethod
+    def of(cls, A: Matrix, rows: slice) -> "Block":
+        """The given rows of A."""
+        part = A if rows.stop - rows.start == A.shape[0] else take_rows(A, rows)
+        return cls(rows, part, part.T, unpack(part))
 
 
 def row_blocks(A: Matrix, n_outputs: int = 1) -> list[Block]:
@@ -33,10 +41,20 @@ def row_blocks(A: Matrix, n_outputs: int = 1) -> list[Block]:
     else:
         n_blocks = min(work // _VALUES_PER_BLOCK, n_rows // 64)
     if n_blocks < 1:
-        return [Block(slice(0, n_rows), A, A.T)]
+        return [Block.of(A, slice(0, n_rows))]
     n_blocks += n_blocks % 2
-    parts = [(rows, take_rows(A, rows)) for rows in blocks(n_rows, -(-n_rows // n_blocks))]
-    return [Block(rows, part, part.T) for rows, part in parts]
+    return [Block.of(A, rows) for rows in blocks(n_rows, -(-n_rows // n_blocks))]
+
+
+def gram_product(parts: list[Block], weight: np.ndarray, V: np.ndarray) -> np.ndarray:
+    """``V A' diag(weight) A`` for a V of one row."""
+
+    def of_block(block: Block) -> np.ndarray:
+        product = np.zeros(V.shape)
+        add_gram_product(*block.unpacked, weight[block.rows], V, product)
+        return product
+
+    return add_up(of_block, parts, V.size)
 
 
 def take_rows(A: Matrix, rows: slice) -> Matrix:
@@ -51,6 +69,8 @@ def take_rows(A: Matrix, rows: slice) -> Matrix:
 
 def add_up(function: Callable[[Any], np.ndarray], items: Sequence[Any], size: int) -> np.ndarray:
     """``sum(map(function, items))`` on several threads, for new arrays of about `size` values."""
+    if len(items) == 1:
+        return function(items[0])
     total = None
     for some in blocks(len(items), max(_PENDING_VALUES // size // 2 * 2, 2)):
         for part in map_in_threads(function, items[some]):

@@ -99,10 +99,11 @@ class Descent:
                 rule = rule._replace(first_class=some.start)
             # Threads that write to neighbouring numbers would stall one another.
             b, own_record = self.b[some].copy(), record[some].copy()
+            slopes = np.empty((rule.batch_size, len(b)))
             n_passes = run_passes(
                 *(*self._rows, self.facts, orders, rates, self.loss, rule, self.W[some], b),
                 *(self.l2, self.l1, self._l1_received[some], self._l1_owed),
-                *(None if self.sums is None else self.sums[some], n_unaveraged, own_record),
+                *(None if self.sums is None else self.sums[some], n_unaveraged, slopes, own_record),
             )
             self.b[some], record[some] = b, own_record
             return n_passes

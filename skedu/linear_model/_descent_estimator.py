@@ -239,7 +239,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
             mean = visits.draws @ task.y / visits.draws.sum()
             smallest_loss = 0.05 * self._loss_at(mean, task, visits)
         else:
-            smallest_loss = 0.5 * self._loss_at(0.0, task, visits) / task.n_outputs
+            smallest_loss = 0.5 * window**0.5 * self._loss_at(0.0, task, visits) / task.n_outputs
         return Referee(
             descent.schedule,
             self.tol,

@@ -22,6 +22,7 @@ from skedu._core.params import (
     real,
 )
 from skedu._core.targets import check_targets
+from skedu._core.threads import single_threaded_blas
 from skedu._core.weights import check_sample_weight
 from skedu.linear_model._base import BaseLinearRegressor
 from skedu.linear_model._normal_equations import (
@@ -212,7 +213,8 @@ class LinearRegression(BaseLeastSquares):
         if solution.singular_values and not (self.positive or sparse.issparse(problem.X)):
             self.rank_ = solution.rank
             self.singular_ = np.zeros(min(problem.X.shape))
-            found = solution.singular_values()[: len(self.singular_)]
+            with single_threaded_blas():
+                found = solution.singular_values()[: len(self.singular_)]
             self.singular_[: len(found)] = found
         return self
 
@@ -234,7 +236,7 @@ class Ridge(BaseLeastSquares):
     max_iter : int, default=None
         The most steps of conjugate gradients; `None` means ten for each column.
     tol : float, default=1e-4
-        Conjugate gradients stop at a relative residual of a tenth of this.
+        Conjugate gradients stop at this relative residual.
     solver : str, default="auto"
         ``"auto"``, ``"normal"`` or ``"qr"``, as in `LinearRegression`. Of scikit-learn's names,
         ``"svd"`` runs ``"qr"``; ``"cholesky"`` runs ``"auto"`` without conjugate gradients; and
@@ -319,7 +321,7 @@ class Ridge(BaseLeastSquares):
         for alpha in set(alphas.tolist()):
             targets = np.flatnonzero(alphas == alpha)
             penalised = replace(problem, Y=problem.Y.take(targets, axis=1), alpha=alpha)
-            tol = max(self.tol / 10, 1e-15)
+            tol = max(self.tol, 1e-15)
             solution, self.solver_ = self._solve(penalised, None, tol, self.max_iter)
             coef[targets], intercept[targets] = solution.coef, solution.intercept
             if solution.n_iter is not None:

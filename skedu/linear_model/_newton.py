@@ -36,7 +36,8 @@ class Newton:
     @classmethod
     def from_sample(cls, objective: Objective, V: np.ndarray, tol: float) -> "Newton":
         """Begin at the optimum for a sample of the rows, if there are plenty."""
-        n_rows, n_sampled = len(objective.y), max(40 * V.size, 2000)
+        n_rows = len(objective.y)
+        n_sampled = max(40 * V.size, n_rows // 20, 2000)
         if n_rows < 5 * n_sampled or sparse.issparse(objective.A):
             return cls(objective, V, tol)
         rows = np.sort(np.random.default_rng(0).integers(n_rows, size=n_sampled))
@@ -133,7 +134,7 @@ class SmoothStep:
         if self._gain and self._price > 1:
             # Close to the optimum H barely changes, and its factor keeps making fast progress.
             step = self._guided(downhill)
-            if not np.vdot(step, downhill) < self._gain / 15:
+            if not np.vdot(step, downhill) < self._gain / 10:
                 step, self._gain = None, 0.0
         if step is None and self._n_products + 3 < self._price:
             step = self._conjugate_gradients(point)

@@ -17,11 +17,11 @@ from skedu._core.features import Matrix
 from skedu._core.moments import Moments
 from skedu._core.threads import single_threaded_blas
 from skedu.linear_model._blocks import (
-    Block,
     add_up,
     cholesky,
     cholesky_solve,
     gram_blocks,
+    gram_product,
     row_blocks,
     take_rows,
 )
@@ -162,14 +162,12 @@ def solve_iteratively(problem: Problem, tol: float, max_iter: int | None) -> Sol
     scaling = _comparable_units(problem)
     A = scaling.apply(problem.X)[0]
     parts, penalty = row_blocks(A), (np.sqrt(problem.alpha) / scaling.scale) ** 2
-    totals = (A.T @ weight) * problem.fit_intercept
+    transposed = A.T
+    totals = (transposed @ weight) * problem.fit_intercept
     means = totals / weight.sum()
 
     def times_system(v: np.ndarray) -> np.ndarray:
-        def of_block(block: Block) -> np.ndarray:
-            return block.transposed @ (weight[block.rows] * (block.A @ v))
-
-        return add_up(of_block, parts, d) - totals * (means @ v) + penalty * v
+        return gram_product(parts, weight, v[None])[0] - totals * (means @ v) + penalty * v
 
     system = LinearOperator((d, d), times_system, dtype=np.float64)
     weights = np.empty((problem.Y.shape[1], d))
@@ -180,7 +178,7 @@ def solve_iteratively(problem: Problem, tol: float, max_iter: int | None) -> Sol
             def count(_: np.ndarray, k: int = k) -> None:
                 n_iter[k] += 1
 
-            right = A.T @ (weight * y)
+            right = transposed @ (weight * y)
             weights[k], failed = cg(system, right, rtol=tol, maxiter=max_iter, callback=count)
             converged &= not failed
     return Solution(

@@ -13,7 +13,14 @@ from scipy import sparse
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
 from skedu._core.threads import map_in_threads
-from skedu.linear_model._blocks import Block, add_up, gram_blocks, row_blocks, take_rows
+from skedu.linear_model._blocks import (
+    Block,
+    add_up,
+    gram_blocks,
+    gram_product,
+    row_blocks,
+    take_rows,
+)
 from skedu.linear_model._scaling import Scaling
 from skedu.losses import SoftmaxLogLoss
 
@@ -52,7 +59,8 @@ class Design:
         if constant is None:  # like any column, a heavily penalised one is best kept small
             constant = 1 / np.hypot(1, np.sqrt(l2) / bias) if bias else 0.0
         self._constant = float(constant)
-        self.A, self.is_finite = scaling.apply(X, self._constant)
+        self.A, self.row_sizes = scaling.apply(X, self._constant)
+        self.is_finite = bool(np.isfinite(self.row_sizes).all())
         self.scaling = scaling
         per_unit = np.append(1 / scaling.scale, [self._constant / bias] if bias else [])
         self.l2, self.l1 = (np.sqrt(l2) * per_unit) ** 2, l1 * per_unit
@@ -114,16 +122,7 @@ class Objective:
 
     def hessian_times(self, point: Point, D: np.ndarray) -> np.ndarray:
         """``H D``, without forming H."""
-
-        def of_block(block: Block) -> np.ndarray:
-            return _pull_back(block, self._bent(point, block.rows, _scores(block, D)))
-
-        return add_up(of_block, self.blocks, D.size) + self.l2 * D
-
-    def _bent(self, point: Point, rows: slice, change: np.ndarray) -> np.ndarray:
-        """How the slopes of the rows' losses answer a change in their scores."""
-        change *= point.bend[:, rows]
-        return change
+        return gram_product(self.blocks, point.bend[0], D) + self.l2 * D
 
     def curvatures(self, point: Point) -> np.ndarray:
         """The second derivative of each row's weighted loss in each of its scores."""
@@ -158,12 +157,15 @@ class SoftmaxObjective(Objective):
         slope[y, np.arange(len(y))] -= share
         return share @ value, slope, p.T
 
-    def _bent(self, point: Point, rows: slice, change: np.ndarray) -> np.ndarray:
-        p = point.bend[:, rows]
-        change -= np.einsum("ki,ki->i", p, change)
-        change *= p
-        change *= self.share[rows]
-        return change
+    def hessian_times(self, point: Point, D: np.ndarray) -> np.ndarray:
+        def of_block(block: Block) -> np.ndarray:
+            p, change = point.bend[:, block.rows], _scores(block, D)
+            change -= np.einsum("ki,ki->i", p, change)
+            change *= p
+            change *= self.share[block.rows]
+            return _pull_back(block, change)
+
+        return add_up(of_block, self.blocks, D.size) + self.l2 * D
 
     def curvatures(self, point: Point) -> np.ndarray:
         return self.share * point.bend * (1 - point.bend)

@@ -25,9 +25,9 @@ def solve_orthogonally(problem: Problem, tol: float | None, positive: bool) -> S
     size = np.where(usable, size, 1.0)
     scaling = Scaling(centre, size, usable / size)
 
-    table, means = _compress(problem, scaling)
-    R, Y = table[:, :d], table[:, d + 1 :]
     with single_threaded_blas():
+        table, means = _compress(problem, scaling)
+        R, Y = table[:, :d], table[:, d + 1 :]
         if positive:
             coef, rank = _solve_positive(R, Y, size, problem.alpha), None
         else:

@@ -10,8 +10,7 @@ import numpy as np
 
 from skedu import losses
 from skedu._core.features import Matrix
-from skedu._core.moments import Moments, column_moments
-from skedu.linear_model._rows import add_nonzero_weights, squared_norms, unpack
+from skedu._core.moments import Moments, column_moments, moments_and_density
 from skedu.linear_model._scaling import Scaling
 from skedu.linear_model._visits import Task, Visits
 
@@ -55,18 +54,20 @@ class Terrain(NamedTuple):
 def as_given(task: Task, rate: float, l2: float) -> Terrain:
     """The lecture's descent: raw columns, and the caller's rate."""
     scaling = Scaling.none(task.X.shape[1])
-    A, is_finite = scaling.apply(task.X)
+    A, sizes = scaling.apply(task.X)
+    is_finite = bool(np.isfinite(sizes).all())
     return Terrain(A, is_finite, scaling, rate, np.inf, 0.0, l2, np.zeros(A.shape[1]), np.inf)
 
 
 def preconditioned(task: Task, visits: Visits, settings: Settings, seen: dict[str, Any]) -> Terrain:
     """Standard units, and a rate that cannot diverge. `seen` sums up earlier chunks of rows."""
-    moments = _pooled(seen, "X", column_moments(task.X, visits.draws), visits)
+    moments, density = moments_and_density(task.X, visits.draws)
+    moments = _pooled(seen, "X", moments, visits)
+    density = _pooled(seen, "nonzero", Moments(density, np.zeros(len(density))), visits).mean
     guess, reach = _guess_and_reach(task, visits, settings, seen)
-    density = _pooled(seen, "nonzero", _density(task.X, visits.draws), visits).mean
     scaling = _units(moments, density, settings, floor=np.sqrt(settings.l2) * np.sqrt(reach))
-    A, is_finite = scaling.apply(task.X)
-    if not is_finite:
+    A, sizes = scaling.apply(task.X)
+    if not np.isfinite(sizes).all():
         return as_given(task, 1.0, 0.0)._replace(is_finite=False)
 
     rate, largest_rate = 1.0, np.full(A.shape[0], np.inf)  # a perceptron errs alike at any rate
@@ -79,9 +80,7 @@ def preconditioned(task: Task, visits: Visits, settings: Settings, seen: dict[st
         # No row may overshoot, however far out it lies.
         heaviest = visits.weight * task.factor if isinstance(settings.loss, UNBOUNDED) else 1.0
         with np.errstate(divide="ignore", over="ignore"):
-            largest_rate = (
-                reach / (_row_sizes(A) + settings.fit_intercept) / np.maximum(heaviest, 1)
-            )
+            largest_rate = reach / (sizes + settings.fit_intercept) / np.maximum(heaviest, 1)
 
     # The penalty is settled as seldom as accuracy allows, and at a cost that sparse rows can bear.
     column_l2, settle_after = (np.sqrt(settings.l2) / scaling.scale) ** 2, np.inf
@@ -131,25 +130,10 @@ def _pooled(seen: dict[str, Any], name: str, moments: Moments, visits: Visits) -
     return moments
 
 
-def _density(X: Matrix, weight: np.ndarray) -> Moments:
-    """The moments of ``X != 0``."""
-    totals = np.zeros(X.shape[1])
-    add_nonzero_weights(*unpack(X), weight, totals)
-    share = np.minimum(totals / weight.sum(), 1)
-    return Moments(share, np.sqrt(share * (1 - share)))
-
-
 def _mean_factor(task: Task, visits: Visits) -> float:
     if task.n_outputs > 1:  # the rest of the classes, which are most rows, have no factor
         return 1.0
     return float((visits.draws * task.factor).sum() / visits.draws.sum()) or 1.0
-
-
-def _row_sizes(A: Matrix) -> np.ndarray:
-    values, _, starts = unpack(A)
-    sizes = np.empty(A.shape[0])
-    squared_norms(values, starts, sizes)
-    return sizes
 
 
 def _rate_for_unit_reach(A: Matrix, weight: np.ndarray, mean_size: float, batch_size: int) -> float:

@@ -11,11 +11,21 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, overload
+from numba.extending import intrinsic, is_jitted, overload
 from scipy import sparse
 
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
+
+
+def borrowing(kernel: Any) -> Any:
+    """Mark a kernel that creates no arrays, so that it need not count references to any.
+
+    Counting takes an atomic operation for each array passed on, which outweighs a short row.
+    """
+    if is_jitted(kernel):
+        kernel.targetoptions["_nrt"] = False
+    return kernel
 
 
 def unpack(A: Matrix) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
@@ -59,29 +69,21 @@ def add_row(
         W[k, column_at(columns, position, start)] += factor * values[position]
 
 
-@jit(fast_sums=True)
-def squared_norms(values: np.ndarray, starts: np.ndarray, out: np.ndarray) -> None:
-    """``out[i] = row @ row`` for each row."""
-    for i in range(len(out)):
-        total = 0.0
-        for k in range(starts[i], starts[i + 1]):
-            total += values[k] * values[k]
-        out[i] = total
-
-
+@borrowing
 @jit
-def add_nonzero_weights(
+def add_gram_product(
     values: np.ndarray,
     columns: np.ndarray | None,
     starts: np.ndarray,
     weight: np.ndarray,
-    totals: np.ndarray,
+    V: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """``totals += weight @ (matrix != 0)``."""
+    """``out += V A' diag(weight) A`` for a V of one row, reading each row of A once at most."""
     for i in range(len(weight)):
-        start, of_row = starts[i], weight[i]
-        for position in range(start, starts[i + 1]):
-            totals[column_at(columns, position, start)] += of_row if values[position] else 0.0
+        if weight[i]:
+            factor = weight[i] * dot(values, columns, starts[i], starts[i + 1], V, 0)
+            add_row(values, columns, starts[i], starts[i + 1], factor, out, 0)
 
 
 @jit

@@ -45,11 +45,12 @@ class Scaling(NamedTuple):
             centre = np.where(centred & (np.abs(mean) > _HARMLESS_MEAN * std), mean, 0.0)
             size = np.hypot(std, mean - centre)
         usable = size > 1e-300  # its reciprocal must be finite
-        scale = np.hypot(np.where(usable, size, 1.0), floor)
+        scale = np.where(usable, size, 1.0)
+        scale = np.hypot(scale, floor) if floor else scale
         return cls(centre, scale, usable / scale)
 
-    def apply(self, X: Matrix, bias: float = 0.0) -> tuple[Matrix, bool]:
-        """X in these units as float64, and whether it is all finite.
+    def apply(self, X: Matrix, bias: float = 0.0) -> tuple[Matrix, np.ndarray]:
+        """X in these units as float64, and each row's ``|a|**2``, which also shows up gaps.
 
         A `bias` other than 0 adds a last column of that value: the lecture's constant feature.
         """
@@ -58,14 +59,17 @@ class Scaling(NamedTuple):
             return self._apply_to_sparse(X, bias)
         A = np.empty((n_rows, n_columns))
         parts = blocks(n_rows, max(_VALUES_PER_BLOCK // n_columns, 16))
-        return A, all(map_in_threads(lambda rows: self.fill(A[rows], X[rows], bias), parts))
+        sizes = map_in_threads(lambda rows: self.fill(A[rows], X[rows], bias), parts)
+        return A, np.concatenate(sizes)
 
-    def fill(self, out: np.ndarray, X: Matrix, bias: float) -> bool:
-        """Write X and `bias` into the first columns of `out`; return whether X is finite."""
+    def fill(self, out: np.ndarray, X: Matrix, bias: float) -> np.ndarray:
+        """Write X and `bias` into the first columns of `out`; return each row's ``|a|**2``."""
         X = X.toarray() if sparse.issparse(X) else np.ascontiguousarray(X)
-        return _fill_dense(out, X, self.centre, self.gain, float(bias))
+        sizes = np.empty(len(X))
+        _fill_dense(out, sizes, X, self.centre, self.gain, float(bias))
+        return sizes
 
-    def _apply_to_sparse(self, X: Matrix, bias: float) -> tuple[Matrix, bool]:
+    def _apply_to_sparse(self, X: Matrix, bias: float) -> tuple[Matrix, np.ndarray]:
         # Every row gets an entry for each centred column, and one for the bias.
         full = np.flatnonzero(np.append(self.centre, bias))
         at_zero = np.append(-self.centre * self.gain, bias)[full]
@@ -74,11 +78,12 @@ class Scaling(NamedTuple):
         room = X.nnz + X.shape[0] * len(full)
         index_type = np.int32 if room < 2**31 else np.int64
         parts = np.empty(room), np.empty(room, index_type), np.zeros(X.shape[0] + 1, index_type)
+        sizes = np.empty(X.shape[0])
         _fill_sparse(
-            *parts, X.data, X.indices, X.indptr, self.centre, self.gain, full, at_zero, place
+            *parts, sizes, X.data, X.indices, X.indptr, self.centre, self.gain, full, at_zero, place
         )
         A = sparse.csr_array(parts, shape=(X.shape[0], X.shape[1] + bool(bias)))
-        return A, bool(np.isfinite(A.data).all())
+        return A, sizes
 
     def to_model(self, weights: np.ndarray, offset: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The caller's coefficients and intercepts for the scores ``a @ weights.T + offset``."""
@@ -100,19 +105,23 @@ def rough_moments(X: Matrix, weight: np.ndarray) -> Moments:
     return column_moments(X, weight)
 
 
-@jit
+@jit(fast_sums=True)
 def _fill_dense(
-    out: np.ndarray, X: np.ndarray, centre: np.ndarray, gain: np.ndarray, bias: float
-) -> bool:
-    n_finite = 0
+    out: np.ndarray,
+    sizes: np.ndarray,
+    X: np.ndarray,
+    centre: np.ndarray,
+    gain: np.ndarray,
+    bias: float,
+) -> None:
     for i in range(X.shape[0]):
+        size = bias * bias
         for j in range(X.shape[1]):
-            value = (X[i, j] - centre[j]) * gain[j]
-            out[i, j] = value
-            n_finite += abs(value) < np.inf
+            out[i, j] = value = (X[i, j] - centre[j]) * gain[j]
+            size += value * value
+        sizes[i] = size
         if bias:
             out[i, X.shape[1]] = bias
-    return n_finite == X.size
 
 
 @jit
@@ -120,6 +129,7 @@ def _fill_sparse(
     out_values: np.ndarray,
     out_columns: np.ndarray,
     out_starts: np.ndarray,
+    sizes: np.ndarray,
     values: np.ndarray,
     columns: np.ndarray,
     starts: np.ndarray,
@@ -137,10 +147,13 @@ def _fill_sparse(
             out_values[end], out_columns[end] = at_zero[k], full[k]
             end += 1
         for k in range(starts[i], starts[i + 1]):
-            j = columns[k]
+            j = np.uint64(columns[k])
             if place[j] >= 0:
                 out_values[first + place[j]] = (values[k] - centre[j]) * gain[j]
             else:
                 out_values[end], out_columns[end] = values[k] * gain[j], j
                 end += 1
-        out_starts[i + 1] = end
+        size = 0.0
+        for k in range(first, end):
+            size += out_values[k] * out_values[k]
+        out_starts[i + 1], sizes[i] = end, size

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skedu._core.jit import jit
-from skedu.linear_model._rows import add_row, column_at, dot, prefetch
+from skedu.linear_model._rows import add_row, borrowing, column_at, dot, prefetch
 from skedu.linear_model._visits import Task
 from skedu.losses import Loss, value_and_derivative
 
@@ -44,6 +44,7 @@ def table_of_facts(task: Task, weight: np.ndarray, largest_rate: np.ndarray | fl
     return facts
 
 
+@borrowing
 @jit
 def run_passes(
     values: np.ndarray,
@@ -62,15 +63,16 @@ def run_passes(
     owed: float,
     sums: np.ndarray | None,
     n_unaveraged: int,
+    slopes: np.ndarray,
     record: np.ndarray,
 ) -> int:
     """Update W and b along each row of `orders`, one of `rates` a step; return the passes made.
 
     `sums` gains the weights and, last, the intercept after each step but the first `n_unaveraged`.
+    `slopes` is room for those of one batch.
     ``record[k, p]`` gains output k's loss and its mistakes in pass p, and is given its penalty.
     """
     n_outputs, n_visits = len(W), orders.shape[1]
-    slopes = np.empty((rule.batch_size, n_outputs))
     for p in range(len(orders)):
         shrink, shrink_sum, unsettled, is_clean = 1.0, 0.0, 0.0, True
         for step in range(rates.shape[1]):
@@ -142,6 +144,7 @@ def run_passes(
     return len(orders)
 
 
+@borrowing
 @jit
 def _settle(
     W: np.ndarray,
@@ -159,6 +162,7 @@ def _settle(
             W[k, j] *= shrink / (1 + unsettled * l2[j])
 
 
+@borrowing
 @jit
 def _truncate(
     W: np.ndarray,
@@ -183,7 +187,7 @@ def _truncate(
         sums[k, j] -= shrink_sum * change / shrink
 
 
-@jit
+@jit(inline=True)
 def _look_ahead(
     values: np.ndarray,
     columns: np.ndarray | None,

@@ -10,10 +10,11 @@ import numpy as np
 from skedu._core.jit import jit
 from skedu.linear_model._newton import Newton
 from skedu.linear_model._objective import Design, Objective
-from skedu.linear_model._rows import add_row, dot, shuffle, squared_norms, unpack
+from skedu.linear_model._rows import add_row, borrowing, dot, shuffle, unpack
 from skedu.losses import Hinge, SquaredHinge
 
 _NARROWEST_CORNER = 1e-5
+_VALUES_PER_CALL = 2**27
 
 
 class PrimalSquaredHinge:
@@ -102,9 +103,7 @@ class DualDescent:
         self._rows, self._C = unpack(design.A), share / design.l2[0]
         self._limit = np.where(share > 0, np.inf, 0.0) if is_squared else self._C
         self._softness = is_squared / (2 * np.where(share > 0, self._C, 1.0))
-        self._curvature = np.empty(len(y))
-        squared_norms(self._rows[0], self._rows[2], self._curvature)
-        self._curvature += self._softness + 1e-300
+        self._curvature = design.row_sizes + self._softness + 1e-300
         self._a, self.V = np.zeros(len(y)), np.zeros((1, design.A.shape[1]))
         self._moving, self._shuffler = np.flatnonzero(share), 1
         self._gaps: list[float] = []
@@ -113,7 +112,7 @@ class DualDescent:
 
     def step(self) -> None:
         """Sweep over the rows that may still move, then measure the duality gap on all."""
-        if len(self._gaps) > 10 and not self._gaps[-1] < self._gaps[-11] / 2:
+        if len(self._gaps) > 12 and not min(self._gaps[-10:]) < min(self._gaps[:-10]) / 2:
             self._successor = self._successor or self._fallback()
         if successor := self._successor:
             successor.step()
@@ -122,7 +121,9 @@ class DualDescent:
             return
 
         a, y, w = self._a, self._y, self.V[0]
-        n_sweeps = min(max(2 * len(y) // max(len(self._moving), 1), 2), 50)
+        # Sweep for longer the fewer rows move and the more rounds it takes, within Ctrl-C's limit.
+        n_passes = min(2 + len(self._gaps) // 2, 20, _VALUES_PER_CALL // (self.design.A.size + 1))
+        n_sweeps = min(max(n_passes * len(y) // max(len(self._moving), 1), 1), 200)
         terms = y, self._limit, self._softness, self._curvature
         self._shuffler = _sweep(
             *self._rows, *terms, self._moving, n_sweeps, self._shuffler, a, self.V
@@ -141,6 +142,7 @@ class DualDescent:
         self._moving = np.flatnonzero((pressure < -pressure.min() / 4) & (self._limit > 0))
 
 
+@borrowing
 @jit
 def _sweep(
     values: np.ndarray,

@@ -1,0 +1,137 @@
+import json
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn import linear_model as reference
+from sklearn.exceptions import ConvergenceWarning
+
+from skedu.linear_model import LinearRegression, Ridge
+
+NIST = ["Longley", "Filip", "Pontius", *(f"Wampler{k}" for k in range(1, 6))]
+
+
+def exact_ridge(X, y, alpha):
+    """Ridge in rational arithmetic; a tiny alpha gives the smallest least-squares solution."""
+    table = np.vectorize(Fraction, otypes=[object])(np.c_[X, y])
+    table -= table.sum(axis=0) / len(y)
+    system = (table.T @ table)[:-1]
+    for j in range(len(system)):
+        system[j, j] += Fraction(alpha)
+    for j in range(len(system)):
+        pivot = system[j] / system[j, j]
+        system -= np.outer(system[:, j], pivot)
+        system[j] = pivot
+    return system[:, -1].astype(float)
+
+
+@pytest.mark.parametrize("name", NIST)
+def test_nist_certified_values(data_dir, name):
+    case = json.loads((data_dir / "nist_strd.json").read_text())[name]
+    model = LinearRegression().fit(case["X"], case["y"])
+    assert_allclose(np.r_[model.intercept_, model.coef_], case["certified"], rtol=1e-6)
+
+
+@pytest.mark.parametrize("solver", ["auto", "normal", "qr"])
+@pytest.mark.parametrize("unit", [1e-150, 1.0, 1e150])
+def test_units_and_origins_do_not_decide_the_rank(solver, unit):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.uniform(1e6, 2e7, 60), rng.uniform(0, 1, 60), 1.7e9 + np.arange(60)]
+    y = (X - [0, 0, 1.7e9]) @ [1e-7, 5.0, 0.1] + 2
+    model = LinearRegression(solver=solver).fit(X * unit, y)
+    assert model.rank_ == 3
+    assert_allclose(model.coef_ * unit, [1e-7, 5.0, 0.1], rtol=1e-6)
+
+
+def test_celsius_and_kelvin_share_one_slope():
+    rng = np.random.default_rng(0)
+    celsius = rng.uniform(36, 38, 80)
+    X, y = np.c_[celsius, celsius + 273.15], 3 * celsius + rng.normal(size=80)
+    model = LinearRegression().fit(X, y)
+    assert (model.rank_, model.solver_) == (1, "qr")
+    assert_allclose(model.coef_, np.polyfit(celsius, y, 1)[0] / 2, rtol=1e-6)
+    with pytest.raises(ValueError, match="singular"):
+        LinearRegression(solver="normal").fit(X, y)
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_dependent_columns_in_any_units_match_exact_arithmetic(seed):
+    rng = np.random.default_rng(seed)
+    n_rows = [5, 30][seed % 2]
+    a, b, c = rng.integers(-9, 9, (3, n_rows))
+    X = np.c_[a, a, b, c, b - c, np.eye(2)[np.arange(n_rows) % 2], np.ones(n_rows)]
+    X = X * 2.0 ** rng.integers(-20, 20, 8)
+    y = rng.normal(size=n_rows)
+    for model, alpha in [(LinearRegression(), 1e-200), (Ridge(1e-6), 1e-6), (Ridge(), 1.0)]:
+        coef = exact_ridge(X, y, alpha)
+        assert_allclose(model.fit(X, y).coef_ * X.std(0), coef * X.std(0), atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(9000, 12), (12, 40)])
+@pytest.mark.parametrize("solver", ["auto", "qr"])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_weighted_multi_output_matches_scikit_learn(shape, solver, fit_intercept):
+    rng = np.random.default_rng(0)
+    X, Y = rng.poisson(0.7, shape).astype(float), rng.normal(3, 1, (shape[0], 2))
+    weight = rng.uniform(0.1, 3, shape[0])
+    for cls, options in [(LinearRegression, {}), (Ridge, {"alpha": np.array([0.3, 50.0])})]:
+        options["fit_intercept"] = fit_intercept
+        expected = getattr(reference, cls.__name__)(**options).fit(X, Y, weight)
+        for layout in (sparse.csc_matrix, np.float32, np.asfortranarray):
+            model = cls(solver=solver, **options).fit(layout(X), Y, weight)
+            assert_allclose(model.coef_, expected.coef_, atol=1e-9)
+            assert_allclose(model.predict(layout(X)), expected.predict(X), atol=1e-9)
+        if cls is LinearRegression:
+            assert model.rank_ == expected.rank_
+            assert_allclose(model.singular_, expected.singular_, atol=1e-6)
+
+
+def test_many_one_hot_rows_have_the_right_rank():
+    rng = np.random.default_rng(0)
+    group = rng.choice(4, 200_000, p=[0.7, 0.2, 0.09999, 0.00001])
+    X, y = np.eye(4)[group], group + rng.normal(size=len(group))
+    means = np.bincount(group, y) / np.bincount(group)
+    model = LinearRegression().fit(X, y)
+    assert model.rank_ == 3
+    assert_allclose(model.coef_, means - means.mean(), atol=1e-8)
+
+
+@pytest.mark.parametrize("cls", [LinearRegression, Ridge])
+def test_large_sparse_data_with_a_timestamp(cls):
+    rng = np.random.default_rng(0)
+    one_hot = [sparse.eye_array(200).tocsr()[rng.integers(200, size=3000)] for _ in range(2)]
+    seconds = rng.uniform(0, 1e6, (3000, 1))
+    X = sparse.hstack([*one_hot, sparse.csr_array(1.7e9 + seconds)])
+    y = X @ np.r_[rng.normal(size=400), 1e-6] + rng.normal(size=3000)
+    model, direct = cls().fit(X, y), cls(solver="qr").fit(X, y)
+    assert model.solver_ == "sparse_cg"
+    assert_allclose(model.coef_, direct.coef_, atol=0.02)
+    assert model.score(X, y) == pytest.approx(direct.score(X, y), abs=1e-4)
+    with pytest.warns(ConvergenceWarning):
+        Ridge(max_iter=1).fit(X, y)
+
+
+@pytest.mark.parametrize("cls", [LinearRegression, Ridge])
+def test_positive(cls):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(80, 6))
+    y = X @ [2, -1, 0.5, -3, 1, 0] + rng.normal(size=80)
+    expected = getattr(reference, cls.__name__)(positive=True, tol=1e-12).fit(X, y)
+    assert_allclose(cls(positive=True).fit(X, y).coef_, expected.coef_, atol=1e-5)
+
+
+@pytest.mark.parametrize("cls", [LinearRegression, Ridge])
+@pytest.mark.parametrize("shape", [(1, 1), (1, 4), (6, 2)])
+def test_nothing_to_learn_gives_the_mean(cls, shape):
+    y = np.arange(shape[0]) + 3.0
+    assert_allclose(cls().fit(np.full(shape, 0.1), y).predict(np.zeros(shape)), y.mean())
+
+
+@pytest.mark.parametrize("cls", [LinearRegression, Ridge])
+def test_a_gap_outside_the_sampled_rows_is_found(cls):
+    X = np.random.default_rng(0).normal(size=(9000, 3))
+    X[4321, 2] = np.nan
+    with pytest.raises(ValueError, match="column 2 has missing"):
+        cls().fit(X, X[:, 0])

@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import optimize, sparse
+from sklearn import svm as reference
+from sklearn.datasets import load_breast_cancer, make_classification
+
+from skedu.svm import LinearSVC
+
+pytestmark = pytest.mark.filterwarnings("error:.*stopped before")
+
+
+def task(n_rows, n_features, n_classes=2):
+    return make_classification(
+        n_rows, n_features, n_informative=5, n_classes=n_classes, random_state=0
+    )
+
+
+@pytest.mark.parametrize("shape", [(150, 8, 2), (150, 8, 3), (60, 400, 3)])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"loss": "hinge"},
+        {"penalty": "l1"},
+        {"class_weight": {0: 3, 1: 0.5}, "intercept_scaling": 0.3},
+        {"fit_intercept": False, "loss": "hinge"},
+    ],
+)
+def test_same_model_as_scikit_learn(shape, options):
+    X, y = task(*shape)
+    weight = np.random.default_rng(0).uniform(0, 2, len(y)).round(1)
+    expected = reference.LinearSVC(C=0.1, tol=1e-7, max_iter=10**5, random_state=0, **options)
+    expected.fit(X, y, weight)
+    for layout in (np.asarray, sparse.csr_array):
+        model = LinearSVC(C=0.1, tol=1e-7, **options).fit(layout(X), y, weight)
+        assert_allclose(model.decision_function(X), expected.decision_function(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("C", [0.01, 1.0, 100.0])
+def test_hinge_with_l1_matches_its_linear_program_on_raw_data(C):
+    X, y = load_breast_cancer(return_X_y=True)
+    signed = np.c_[X, np.ones(len(y))] * (2 * y - 1)[:, None]
+    costs = np.r_[np.ones(62), np.full(len(y), C)]
+    best = optimize.linprog(costs, -np.c_[signed, -signed, np.eye(len(y))], -np.ones(len(y))).fun
+    model = LinearSVC("l1", "hinge", C=C).fit(X, y)
+    w = np.r_[model.coef_[0], model.intercept_]
+    objective = np.abs(w).sum() + C * np.maximum(1 - signed @ w, 0).sum()
+    assert objective == pytest.approx(best, rel=1e-5)
+    assert model.history_["loss"][-1] == pytest.approx(objective)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_sparse_columns_beside_a_salary_reach_the_optimum(loss):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.random((600, 400)) < 0.02, rng.uniform(2e4, 9e4, 600)]
+    y = X[:, :200].sum(axis=1) + X[:, -1] / 2e4 + rng.normal(size=600) > 7
+    by_dual, by_primal = (LinearSVC(loss=loss).fit(A, y) for A in (sparse.csr_array(X), X))
+    assert by_dual.history_["loss"][-1] == pytest.approx(by_primal.history_["loss"][-1], rel=1e-5)
+    assert by_dual.score(X, y) > 0.9
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+@pytest.mark.parametrize(("origin", "step"), [(1.7e9, 1.0), (2000, 0.5), (0, 1e150)])
+def test_a_column_far_from_zero_can_be_split(loss, origin, step):
+    X, y = origin + step * np.arange(40.0)[:, None], np.arange(40) >= 20
+    assert LinearSVC(loss=loss, intercept_scaling=1 if origin else 100).fit(X, y).score(X, y) == 1
+
+
+def test_crammer_singer_is_refused_by_name():
+    with pytest.raises(ValueError, match="multi_class"):
+        LinearSVC(multi_class="crammer_singer").fit(*task(30, 8))
