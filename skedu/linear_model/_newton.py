@@ -18,6 +18,8 @@ Solver = Callable[[np.ndarray], np.ndarray]
 #: The most numbers in a stored Hessian, unless the data hold more.
 _LARGEST_HESSIAN = 2**22
 _MOST_PRODUCTS = 500
+#: A step may end where the slope has fallen to this share.
+_FLAT_ENOUGH = 0.3
 
 
 class Newton:
@@ -67,26 +69,49 @@ class Newton:
         self._direction.forget()
 
     def step(self) -> None:
-        """Take as much of the Newton step as lowers the objective."""
-        point = self.point
-        direction, slope = self._direction(point)
-        size = max(point.value, self._negligible)
-        is_last = -slope / 2 <= self.tol * size
-        length = 1.0
-        for _ in range(50):
-            trial = self.objective.at(point.V + length * direction)
-            rise = trial.value - point.value
-            if rise <= 1e-4 * length * slope + 1e-15 * size:
-                self.point, self.converged = trial, is_last
-                return
-            if is_last:
-                break
-            # Go to the minimum of the parabola through what is known, within reason.
-            best = -slope * length / (2 * (rise - slope * length)) if np.isfinite(rise) else 0.0
-            length *= min(max(best, 0.1), 0.5)
+        """Take as much of the Newton step as does the most good."""
+        start = self.point
+        direction, slope = self._direction(start)
+        size = max(start.value, self._negligible)
+        if -slope / 2 <= self.tol * size:
+            last = self.objective.at(start.V + direction)
+            self.point = last if last.value <= start.value + 1e-15 * size else start
+            self.converged = True
+            return
+        self.point, length = _search_line(self.objective, start, direction, slope)
+        if length != 1:
             self._direction.forget()
-        self.converged = -slope / 2 <= max(self.tol, 1e-10) * size
-        self.stuck = not self.converged
+        if self.point is start:
+            self.converged = -slope / 2 <= 1e-10 * size
+            self.stuck = not self.converged
+
+
+def _search_line(
+    objective: Objective, start: Point, direction: np.ndarray, slope: float
+) -> tuple[Point, float]:
+    """A point along `direction` that is lower and flatter than `start`, and how far along it is.
+
+    A step that is merely lower could stop short of the next corner of a hinge time after time.
+    """
+    best, short, short_slope = start, 0.0, slope
+    long, length = (1.0 if objective.has_l1 else np.inf), 1.0
+    for _ in range(60):
+        trial = objective.at(start.V + length * direction)
+        rise = trial.value - best.value
+        if rise < 0 and trial.value - start.value <= 1e-4 * length * slope:
+            best, short = trial, length
+            short_slope = objective.slope_along(trial, direction)
+            if short_slope >= _FLAT_ENOUGH * slope or long - short <= 0.01 * short:
+                break
+            length = min(2.5 * short, (short + long) / 2)
+        else:
+            # Go to the minimum of the parabola through what is known, within reason.
+            long, fall = length, -short_slope * (length - short)
+            share = fall / (2 * (rise + fall)) if 0 <= rise < np.inf else 0.0
+            length = short + (long - short) * min(max(share, 0.1), 0.5)
+            if long - short <= 0.01 * short or (short >= 1 and short_slope >= 0.6 * slope):
+                break
+    return best, short
 
 
 class SmoothStep:

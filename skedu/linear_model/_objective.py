@@ -114,6 +114,11 @@ class Objective:
         value = 0.5 * float(np.vdot(self.l2 * V, V))
         return value + (np.abs(V) @ self.l1).sum() if self.has_l1 else value
 
+    def slope_along(self, point: Point, direction: np.ndarray) -> float:
+        """How fast the objective changes on passing `point`."""
+        gradient = point.gradient + self.l1 * np.sign(point.V) if self.has_l1 else point.gradient
+        return float(np.vdot(gradient, direction))
+
     def _terms(self, rows: slice, Z: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """These rows' weighted loss, its slopes in their scores Z, and their `bend`."""
         y, z, share = self.y[rows], Z[0], self.share[rows]
