@@ -5,6 +5,7 @@ targets and the loss. A network trains in standard units, and is then converted 
 """
 
 import warnings
+from contextlib import nullcontext
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from skedu._core.weights import as_draws, check_sample_weight
 from skedu.neural_network._examples import Data, Examples, Visits
 from skedu.neural_network._fitted import BaseFittedNetwork
 from skedu.neural_network._objective import Objective, count_shards, scores_of
-from skedu.neural_network._samples import augmenter
+from skedu.neural_network._samples import Samples, augmenter
 from skedu.neural_network._scaling import Summary, Units
 from skedu.neural_network._stopping import Monitor, Validate
 from skedu.neural_network._training import LBFGS_BLOCK_ROWS, Descent, run_lbfgs
@@ -87,7 +88,7 @@ class BaseNetwork(BaseFittedNetwork):
             self._summaries: dict[str, np.ndarray] = {}
             self._descent: dict[str, Any] = {}
         rng = np.random.default_rng([self._seed, self.t_])
-        network = Sequential(self._new_layers(rng)) if first else self._in_standard_units()
+        network = Sequential(self._new_layers(samples, rng)) if first else self._in_standard_units()
         if self.standardize:
             self._learn_units(data, partial)
         training, held_out = self._choose_examples(data, validation, rng)
@@ -167,11 +168,12 @@ class BaseNetwork(BaseFittedNetwork):
     ) -> bool:
         """Run the solver and keep the result; return whether it converged."""
         batch_size = self._batch_size(len(training.rows))
+        n_shards = count_shards(batch_size, self._products_per_row(network, training))
         objective = Objective(
             network,
             self._output(),
             training.weight.dtype,
-            n_shards=count_shards(batch_size, self._products_per_row(network, training)),
+            n_shards=n_shards,
             dropout=self.dropout,
             rng=rng,
         )
@@ -185,7 +187,8 @@ class BaseNetwork(BaseFittedNetwork):
             self.loss_ = float(row["loss"])
             progress.record(lambda: fitted(objective.parameters), **row)
 
-        with single_threaded_blas(), np.errstate(all="ignore"):  # divergence has its own error
+        threads = nullcontext() if self._leaves_threads_to_blas() else single_threaded_blas()
+        with threads, np.errstate(all="ignore"):  # divergence has its own error
             if self.solver == "lbfgs":
                 converged = run_lbfgs(self, objective, training, monitor, progress, record)
             else:
@@ -257,12 +260,16 @@ class BaseNetwork(BaseFittedNetwork):
 
     # What an architecture supplies, besides `_check_samples`
 
-    def _new_layers(self, rng: np.random.Generator) -> list[Layer]:
+    def _new_layers(self, samples: Samples, rng: np.random.Generator) -> list[Layer]:
         raise NotImplementedError
 
     def _products_per_row(self, network: Sequential, training: Examples) -> float:
         """Roughly how many multiplications a row's forward pass takes."""
         raise NotImplementedError
+
+    def _leaves_threads_to_blas(self) -> bool:
+        """Whether a step is a few large products, which BLAS spreads better than shards do."""
+        return False
 
     # What a task supplies, besides `_check_target` and `_output`
 

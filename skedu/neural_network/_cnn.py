@@ -60,7 +60,7 @@ class BaseCNN(BaseNetwork):
     _shaping = ("filters", "kernel_size", "pool_size", "hidden_layer_sizes", "activation")
     _block_size = 8192
 
-    def _new_layers(self, rng: np.random.Generator) -> list[Layer]:
+    def _new_layers(self, samples: Samples, rng: np.random.Generator) -> list[Layer]:
         *size, n_channels = self.image_shape_
         layers: list[Layer] = []
         for n_filters in np.ravel(self.filters).tolist():

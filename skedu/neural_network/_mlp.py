@@ -37,7 +37,7 @@ class BaseMLP(BaseNetwork):
     _auto_batch_size = 200
     _block_size = 1024
 
-    def _new_layers(self, rng: np.random.Generator) -> list[Layer]:
+    def _new_layers(self, samples: Samples, rng: np.random.Generator) -> list[Layer]:
         sizes = self.hidden_layer_sizes
         return dense_layers(self.n_features_in_, sizes, self.activation, self.n_outputs_, rng)
 
@@ -79,9 +79,12 @@ class BaseMLP(BaseNetwork):
                     f"{getattr(self, name)!r} does not give. Use solver='adam' or 'sgd'."
                 )
 
+    def _leaves_threads_to_blas(self) -> bool:
+        return self.solver != "lbfgs"  # L-BFGS calls SciPy's BLAS, whose threads fight NumPy's
+
     def _products_per_row(self, network: Sequential, training: Examples) -> float:
-        if sparse.issparse(training.samples.values):
-            return 0  # a shard would cost a whole gradient, for few products
+        if self._leaves_threads_to_blas() or sparse.issparse(training.samples.values):
+            return 0
         return sum(layer.weights.size for layer in network.weighted_layers)
 
     def __sklearn_tags__(self) -> Tags:

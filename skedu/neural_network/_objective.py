@@ -22,7 +22,7 @@ from skedu.neural_network.layers import (
 
 _MOST_SHARDS = 8
 #: A thread pays for itself from this many rows, and multiplications in a forward pass.
-_SHARD_ROWS, _SHARD_PRODUCTS = 16, 3e6
+_SHARD_ROWS, _SHARD_PRODUCTS = 16, 5e6
 
 
 class Objective:

@@ -1,7 +1,7 @@
 """The recurrent networks, plain and with long short-term memory."""
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from sklearn.utils import Tags
@@ -34,12 +34,14 @@ class BaseRNN(BaseNetwork):
     }
     _shaping = ("hidden_size", "n_layers")
     _block_size = 1024
-    _layer_type: ClassVar[type[Recurrent | LSTM]] = Recurrent
 
-    def _new_layers(self, rng: np.random.Generator) -> list[Layer]:
+    def _new_layers(self, samples: Samples, rng: np.random.Generator) -> list[Layer]:
         n_inputs = [self.n_channels_] + [self.hidden_size] * (self.n_layers - 1)
-        recurrent = [self._layer_type.random(n, self.hidden_size, rng) for n in n_inputs]
+        recurrent = [self._new_layer(n, samples.row_shape[0], rng) for n in n_inputs]
         return [*recurrent, LastStep(), Dense.random(self.hidden_size, self.n_outputs_, rng)]
+
+    def _new_layer(self, n_inputs: int, n_steps: int, rng: np.random.Generator) -> Layer:
+        return Recurrent.random(n_inputs, self.hidden_size, rng)
 
     def gradient_flow(self, X: Any, y: Any = None, *, layer: int = -1) -> np.ndarray:
         """How much gradient reaches each step, on its way back from the end of a sequence.
@@ -93,7 +95,8 @@ class BaseLSTM(BaseRNN):
 
     learning_rate_init: float = 3e-3
 
-    _layer_type = LSTM
+    def _new_layer(self, n_inputs: int, n_steps: int, rng: np.random.Generator) -> Layer:
+        return LSTM.random(n_inputs, self.hidden_size, rng, n_steps=n_steps)
 
     def gates(self, X: Any, *, layer: int = -1) -> dict[str, np.ndarray]:
         """What the gates and the cell hold at each step.

@@ -23,7 +23,7 @@ class Layer(Persistent):
     output: np.ndarray
     # An estimator sets these two on its own copies, whose values nobody else reads. With
     # `_memory`, a pass overwrites the results of the one before, and may overwrite its argument.
-    _memory: dict[str, np.ndarray] | None = None
+    _memory: dict[str, Any] | None = None
     _needs_input_gradient = True
 
     def forward(self, x: Any) -> np.ndarray:

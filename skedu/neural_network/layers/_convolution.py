@@ -100,20 +100,24 @@ class Convolution(WeightedLayer):
 
     def _locate_patches(self, name: str, images: np.ndarray, top: int, left: int) -> tuple:
         """Pad the images, and return what `_fill_tile` needs to cut the patches out of them."""
-        n, height, width, n_channels = images.shape
-        (patch_height, patch_width), dtype = self.weights.shape[:2], self.weights.dtype
-        shape = (n, height + patch_height - 1, width + patch_width - 1, n_channels)
-        padded = self._empty(f"padded {name}", shape, dtype)
-        padded.fill(0)
-        padded[:, top : top + height, left : left + width] = images
+        memory = {} if self._memory is None else self._memory
+        key = f"frame of {name}"
+        if key not in memory or len(memory[key][0]) < len(images):
+            memory[key] = self._new_frame(images.shape)
+        padded, corners, tile = memory[key]
+        n, height, width, _ = images.shape
+        padded[:n, top : top + height, left : left + width] = images
+        return padded.ravel(), corners[:n].ravel(), padded[0, 0].size, len(self.weights), tile
 
-        line = shape[2] * n_channels
-        lines = np.arange(0, padded.size, line).reshape(n, -1, 1)[:, :height]
-        corners = lines + np.arange(0, width * n_channels, n_channels)
-        tile_shape = (_PATCHES_PER_TILE, patch_height * patch_width * n_channels + 1)
-        tile = self._empty(f"tile of {name}", tile_shape, dtype)
-        tile[:, -1] = 1  # the input that the bias multiplies
-        return padded.ravel(), corners.ravel(), line, patch_height, tile
+    def _new_frame(self, shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Zeros to lay images on, where each patch starts in them, and room for some patches."""
+        n, height, width, n_channels = shape
+        (patch_height, patch_width), dtype = self.weights.shape[:2], self.weights.dtype
+        padded = np.zeros((n, height + patch_height - 1, width + patch_width - 1, n_channels), dtype)
+        pixels = np.arange(0, padded.size, n_channels).reshape(padded.shape[:3])
+        # The last column stays 1: it is the input that the bias multiplies.
+        tile = np.ones((_PATCHES_PER_TILE, patch_height * patch_width * n_channels + 1), dtype)
+        return padded, pixels[:, :height, :width].copy(), tile
 
     def _convolve(
         self, name: str, patches: tuple, filters: np.ndarray, shape: tuple[int, ...]

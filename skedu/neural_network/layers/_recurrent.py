@@ -51,11 +51,7 @@ class BaseRecurrentLayer(WeightedLayer):
             Seeds the weights.
         """
         shape = (n_channels + n_units, cls._columns_per_unit * n_units)
-        weights = np.random.default_rng(random_state).uniform(-1, 1, shape)
-        # The input and the state get an equal say, however many numbers each of them has.
-        weights[:n_channels] /= np.sqrt(n_channels)
-        weights[n_channels:] /= np.sqrt(n_units)
-        return cls(weights)
+        return cls(np.random.default_rng(random_state).uniform(-1, 1, shape) / np.sqrt(shape[0]))
 
     def _describe(self) -> str:
         return f"{self.n_channels} channels, {self.n_units} units"
@@ -176,9 +172,28 @@ class LSTM(BaseRecurrentLayer):
     _columns_per_unit = 4
 
     @classmethod
-    def random(cls, n_channels: int, n_units: int, random_state: Any = None) -> Self:
-        layer = super().random(n_channels, n_units, random_state)
-        layer.bias[n_units : 2 * n_units] = 1  # remember at first, and learn what to forget
+    def random(
+        cls, n_channels: int, n_units: int, random_state: Any = None, *, n_steps: int = 10
+    ) -> Self:
+        """Make a layer with small random weights, whose cells remember for a range of times.
+
+        Parameters
+        ----------
+        n_channels, n_units : int
+            The sizes of one step's input and of the hidden state.
+        random_state : int or numpy.random.Generator, optional
+            Seeds the weights.
+        n_steps : int, default=10
+            The longest memory to start with, such as the length of a sequence.
+        """
+        rng = np.random.default_rng(random_state)
+        layer = super().random(n_channels, n_units, rng)
+        # Two gates weaken the input, so a few channels need larger weights to be heard.
+        layer.weights[:n_channels] *= np.sqrt(len(layer.weights) / n_channels)
+        # A forget gate at sigmoid(log(m)) holds a value for about m steps. Such a cell adds up
+        # m inputs, to a size of sqrt(m), unless its input gate is that much narrower.
+        log_memory = np.log(rng.uniform(1, n_steps, n_units))
+        layer.bias[: 2 * n_units] = np.r_[-log_memory / 2, log_memory]
         return layer
 
     @property
