@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import math
 import re
 import statistics
 import time
@@ -9,6 +10,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from scipy import sparse
 
 from benchmarks.data import Dataset, Split
 
@@ -49,13 +52,17 @@ class Case:
     prepare: Callable[[Any, Split], Any] | None = None
     quality: Callable[[Any, Split], float] = held_out_score
     tolerance: float = 0.005
+    warm_up: bool = True
+    #: The most seconds that skedu may take beyond its quickest rival.
+    most_extra_seconds: float = math.inf
 
 
 @dataclass(frozen=True)
 class Row:
     """A speed target: over each peer, the geometric mean of its time over skedu's.
 
-    No single case may be under `floor` times scikit-learn's speed.
+    No single case may be under `floor` times scikit-learn's speed. A fit's peak memory may be
+    scikit-learn's or three times the data, plus `spare_mb`.
     """
 
     key: str
@@ -63,6 +70,7 @@ class Row:
     targets: dict[str, float]
     cases: list[Case] = field(repr=False)
     floor: float = 1.0
+    spare_mb: float = 16
 
 
 def run_row(row: Row, folder: Path | None, seed: int, seconds: float) -> dict[str, Any]:
@@ -83,6 +91,10 @@ def run_row(row: Row, folder: Path | None, seed: int, seconds: float) -> dict[st
             misses.append(f"under {row.floor}x {SKLEARN} on {case['name']}")
         if not case["equal_quality"]:
             misses.append(f"lower quality on {case['name']}")
+        if case["too_late"]:
+            misses.append(f"over the time limit on {case['name']}")
+        if case["is_fit"] and case["peak_mb"][SKEDU] > case["allowed_mb"] + row.spare_mb:
+            misses.append(f"over the memory limit on {case['name']}")
     return {
         "key": row.key,
         "title": row.title,
@@ -113,12 +125,16 @@ def run_case(case: Case, data: Split, seconds: float) -> dict[str, Any]:
                 memory[name] = _memory_in_mb("VmHWM") - baseline
                 quality[name] = float(case.quality(model, data))
     median = {name: statistics.median(values) for name, values in times.items()}
+    rivals = [SKLEARN] if SKLEARN in memory else [name for name in memory if name != SKEDU]
     shape = " x ".join(f"{size:,}" for size in getattr(data.X, "shape", (len(data.y),)))
     return {
         "name": f"{case.label}, {case.dataset.name} ({shape})",
         "seconds": median,
         "ratios": {name: median[name] / median[SKEDU] for name in median if name != SKEDU},
         "peak_mb": memory,
+        "allowed_mb": max([3 * _size_in_mb(data.X), *(memory[name] for name in rivals)]),
+        "is_fit": case.prepare is None,
+        "too_late": median[SKEDU] - min(median.values()) > case.most_extra_seconds,
         "quality": quality,
         "equal_quality": quality[SKEDU] >= max(quality.values()) - case.tolerance,
     }
@@ -129,8 +145,16 @@ def _warm_model(case: Case, make: Callable[[], Any], data: Split) -> Any:
     model = make()
     if case.prepare:
         case.prepare(model, data)
-    case.timed(model, Split(*(part[:_WARM_UP_ROWS] for part in data)))
+    if case.warm_up:
+        case.timed(model, Split(*(part[:_WARM_UP_ROWS] for part in data)))
     return model
+
+
+def _size_in_mb(X: Any) -> float:
+    """The size of the data as float64."""
+    if isinstance(X, list):
+        return sum(map(_size_in_mb, X))
+    return X.size * (12 if sparse.issparse(X) else 8) / 2**20
 
 
 def _let_idle_threads_sleep() -> None:

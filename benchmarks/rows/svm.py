@@ -1,12 +1,13 @@
 """Kernel support vector machines beside libsvm and scikit-learn-intelex."""
 
+import functools
 import importlib
 
 import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 
 from benchmarks.data import classification, real, regression
-from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit, predict
+from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit, held_out_score, predict
 
 INTELEX = "scikit-learn-intelex"
 MODULES = {SKEDU: "skedu.svm", SKLEARN: "sklearn.svm", INTELEX: "sklearnex.svm"}
@@ -42,7 +43,7 @@ def squared_norm(model, data, vectors, beta):
     )
 
 
-def case(name, dataset, peers=(SKLEARN,), timed=fit, **params):
+def case(name, dataset, peers=(SKLEARN,), timed=fit, quality=log_dual_objective, **params):
     models = {
         library: lambda m=MODULES[library]: getattr(importlib.import_module(m), name)(**params)
         for library in (SKEDU, *peers)
@@ -50,7 +51,8 @@ def case(name, dataset, peers=(SKLEARN,), timed=fit, **params):
     label = f"{name}({', '.join(f'{key}={value!r}' for key, value in params.items())})"
     if timed is predict:
         return Case(label, dataset, models, timed=predict, prepare=fit)
-    return Case(label, dataset, models, quality=log_dual_objective, tolerance=1e-5)
+    tolerance = 1e-5 if quality is log_dual_objective else 0.01
+    return Case(label, dataset, models, quality=quality, tolerance=tolerance)
 
 
 def scaled(name, n_train=None):
@@ -58,8 +60,10 @@ def scaled(name, n_train=None):
 
 
 BOTH = (SKLEARN, INTELEX)
+# A kernel machine may use its cache_size on top of the usual memory.
+row = functools.partial(Row, spare_mb=200)
 ROWS = [
-    Row(
+    row(
         "svm-fit-large",
         "SVC and SVR fit, RBF, C = 1, 10,000 to 50,000 rows",
         {SKLEARN: 3, INTELEX: 1.2},
@@ -73,7 +77,7 @@ ROWS = [
             case("SVR", regression(12_000, 10), BOTH),
         ],
     ),
-    Row(
+    row(
         "svm-fit-medium",
         "SVC and SVR fit, RBF, C = 1, 3,000 to 10,000 rows",
         {SKLEARN: 1.5},
@@ -85,7 +89,7 @@ ROWS = [
             case("SVR", regression(4_000, 8)),
         ],
     ),
-    Row(
+    row(
         "svm-fit-large-c",
         "SVC and SVR fit, RBF, C of 10 to 100",
         {SKLEARN: 1},
@@ -100,7 +104,7 @@ ROWS = [
         ],
         floor=0.5,
     ),
-    Row(
+    row(
         "svm-fit-linear",
         "SVC fit, linear kernel, up to 20,000 x 50",
         {SKLEARN: 10},
@@ -110,7 +114,25 @@ ROWS = [
             case("SVC", scaled("adult", 20_000), kernel="linear"),
         ],
     ),
-    Row(
+    row(
+        "svm-fit-huge",
+        "SVC fit, RBF, 100,000 rows",
+        {INTELEX: 1.2},
+        [case("SVC", classification(100_000, 20), (INTELEX,))],
+    ),
+    row(
+        "svm-fit-other",
+        "SVC fit, other kernels and wide data",
+        {SKLEARN: 1},
+        [
+            case("SVC", scaled("magic", 8_000), quality=held_out_score, kernel="poly"),
+            case("SVC", scaled("magic", 8_000), quality=held_out_score, kernel="sigmoid"),
+            case("SVC", scaled("pendigits"), kernel="linear"),
+            case("SVC", real("fashion_mnist_12k", 5_000)),
+            case("SVC", classification(4_000, 300)),
+        ],
+    ),
+    row(
         "svm-predict",
         "SVC and SVR predict",
         {SKLEARN: 10, INTELEX: 1},

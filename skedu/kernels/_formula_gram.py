@@ -1,6 +1,7 @@
 """The Gram matrix of a built-in kernel: one matrix product, then a function of each entry."""
 
 import copy
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -42,17 +43,18 @@ class FormulaGram(Gram):
         self._given = X, Z
         self._errors: np.ndarray | None = None
 
-        self._scale = {"linear": 1.0, "exponential": gamma}.get(name, np.sqrt(gamma))
-        self._centre = None
+        self._scale = {"linear": 1.0, "exponential": gamma}.get(name, math.sqrt(gamma))
+        self._centre = np.zeros(Z.shape[1])
         if self._of_distance and not self._is_sparse:
             # Distances ignore the origin, and dot products cancel least if it is among the points.
-            self._centre = Z[:: len(Z) // 32 + 1].mean(axis=0)
+            sample = Z[:: len(Z) // 32 + 1]
+            self._centre = np.full(len(sample), 1 / len(sample)) @ sample
         self._Z, largest = self._points(Z)
         self._X, largest_in_X = (self._Z, largest) if same else self._points(X)
 
         self.bound = max(largest, largest_in_X)
-        with np.errstate(over="ignore"):
-            if name == "poly":
+        if name == "poly":
+            with np.errstate(over="ignore"):
                 self.bound = np.float64(self.bound + abs(coef0)) ** degree
         if not self.bound < 1e305:
             raise ValueError(
@@ -66,17 +68,20 @@ class FormulaGram(Gram):
 
     def _points(self, X: Matrix) -> tuple[tuple[Matrix, np.ndarray], float]:
         """The scaled points with their offsets, and the largest squared norm."""
-        scale = self._scale * np.sqrt(2) if self._of_distance else self._scale
-        with np.errstate(over="ignore", invalid="ignore"):
-            if self._centre is not None:
-                X = X - self._centre
-                X *= scale
-            elif scale != 1 or not (self._is_sparse or X.flags.writeable):
-                X = X * scale
-            norms = _squared_norms(X)
-        coef0 = 0.0 if self.formula.name == "linear" else self.formula.coef0
-        offsets = -norms / 2 if self._of_distance else np.full(len(norms), coef0 / 2)
-        return (X, offsets), norms.max()
+        scale = self._scale * math.sqrt(2) if self._of_distance else self._scale
+        if self._is_sparse:
+            with np.errstate(over="ignore"):
+                points = X * scale
+                norms = _squared_norms(points)
+        else:
+            points, norms = np.empty(X.shape), np.empty(len(X))
+            _loops.move_and_scale(X, self._centre, scale, points, norms)
+        largest = norms.max()
+        if self._of_distance:
+            norms *= -0.5
+        else:
+            norms.fill(0.0 if self.formula.name == "linear" else self.formula.coef0 / 2)
+        return (points, norms), largest
 
     def rough(self) -> Gram:
         if self.formula.name != "rbf" or self._careful or self._is_sparse:

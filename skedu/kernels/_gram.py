@@ -9,6 +9,7 @@ from scipy import sparse
 
 from skedu._core.features import Matrix
 from skedu._core.threads import blocks, map_in_threads
+from skedu.kernels._loops import add_stored_rows
 
 #: Gives the tile for some rows, against columns that are already chosen.
 TileOf = Callable[[np.ndarray], np.ndarray]
@@ -114,6 +115,26 @@ class StoredGram(Gram):
         return lambda rows: self._matrix.take(
             self._rows[rows, None] * self._matrix.shape[1] + chosen
         )
+
+
+class SymmetricStoredGram(StoredGram):
+    """The given rows of a precomputed matrix, against themselves."""
+
+    def __init__(self, matrix: np.ndarray, rows: np.ndarray) -> None:
+        super().__init__(matrix, rows, rows)
+
+    def evaluate(self, products: list[Product]) -> list[np.ndarray]:
+        # A few whole columns are wanted, and the equal rows lie together in memory.
+        def value(product: Product) -> np.ndarray:
+            rows, result = self._rows[product.rows], np.zeros(len(product.rows))
+            order = np.argsort(rows)
+            add_stored_rows(
+                self._matrix, self._rows[product.columns], rows[order], product.weights, result
+            )
+            result[order] = result.copy()
+            return result
+
+        return [value(product) for product in products]
 
 
 def as_dense(X: Matrix) -> np.ndarray:

@@ -69,6 +69,19 @@ def apply_formula(formula: tuple[int, int], t: np.ndarray) -> None:
             t[i] = t[i] ** degree
 
 
+@jit
+def move_and_scale(
+    X: np.ndarray, centre: np.ndarray, scale: float, points: np.ndarray, norms: np.ndarray
+) -> None:
+    """``points = (X - centre) * scale``, and their squared norms, in one pass."""
+    for i in range(X.shape[0]):
+        norm = 0.0
+        for j in range(X.shape[1]):
+            points[i, j] = (X[i, j] - centre[j]) * scale
+            norm += points[i, j] * points[i, j]
+        norms[i] = norm
+
+
 # Dense points come as (coordinates, offsets), with t = x.z + offset(x) + offset(z). Extending x
 # by (offset, 1) and z by (1, offset) makes that a single matrix product.
 
@@ -153,3 +166,18 @@ def add_sparse_products(left: tuple, rows: np.ndarray, right: tuple, tile: np.nd
             feature, value = left_columns[p], left_values[p]
             for q in range(right_starts[feature], right_starts[feature + 1]):
                 tile[i, np.uintp(right_columns[q])] += value * right_values[q]
+
+
+@jit
+def add_stored_rows(
+    matrix: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    weights: np.ndarray,
+    result: np.ndarray,
+) -> None:
+    """``result += weights @ matrix[rows][:, columns]``, without copying the block out."""
+    for i in range(len(rows)):
+        values, weight = matrix[rows[i]], weights[i]
+        for j in range(len(columns)):
+            result[j] += weight * values[np.uintp(columns[j])]

@@ -65,6 +65,39 @@ class BlockMatrices:
         return solve
 
 
+class TwinMatrices:
+    """Regression's whole dual, ``P = [[K, K], [K, K]]``, at the cost of K alone."""
+
+    def __init__(self, K: np.ndarray) -> None:
+        self._inner, self._n = BlockMatrices([K]), len(K)
+        self.sizes, self.starts = 2 * self._inner.sizes, self._inner.starts
+        self.curvatures, self.scale = self._inner.curvatures, self._inner.scale
+
+    def p_times(self, x: Vector) -> Vector:
+        half = self._inner.p_times(x[: self._n] + x[self._n :])
+        return np.concatenate([half, half])
+
+    def a_times(self, x: Vector) -> Vector:
+        return np.add.reduceat(x, self.starts)
+
+    def a_transposed_times(self, y: Vector) -> Vector:
+        return y.repeat(self.sizes)
+
+    def factor(self, diagonal: Vector) -> Callable[[Vector, Vector], None]:
+        # K sees only the sum of a row's two multipliers, whose diagonals act like parallel springs.
+        n = self._n
+        total = diagonal[:n] + diagonal[n:]
+        share, other_share = diagonal[n:] / total, diagonal[:n] / total
+        solve_for_sums = self._inner.factor(diagonal[:n] * share)
+
+        def solve(x: Vector, y: Vector) -> None:
+            sums, imbalance = share * x[:n] + other_share * x[n:], (x[:n] - x[n:]) / total
+            solve_for_sums(sums, y)
+            x[:n], x[n:] = share * sums + imbalance, other_share * sums - imbalance
+
+        return solve
+
+
 # Blocks lie one after another in a flat array. Each factor L, with L L' = P + diagonal, is stored
 # by columns. Loops run over slices from 0, which is what lets Numba vectorise them.
 

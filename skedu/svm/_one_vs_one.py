@@ -6,6 +6,7 @@ A pair's decision value is positive for its first class.
 import functools
 
 import numpy as np
+from scipy import sparse
 
 from skedu._core.threads import blocks
 
@@ -16,22 +17,24 @@ def pairs(n_classes: int) -> tuple[np.ndarray, np.ndarray]:
     return np.triu_indices(n_classes, 1)
 
 
+@functools.lru_cache(maxsize=8)
+def _sides(n_classes: int) -> sparse.csr_array:
+    """Classes by pairs: +1 where the class is the pair's first, and -1 where it is its second."""
+    first, second = pairs(n_classes)
+    identity = sparse.eye_array(n_classes, format="csr")
+    return (identity[first] - identity[second]).T.tocsr()
+
+
 def votes(decisions: np.ndarray, n_classes: int) -> np.ndarray:
     """How many pairs each class wins."""
     # A class starts out winning every pair in which it is second.
-    return _to_classes(decisions > 0, n_classes) + np.arange(n_classes)
+    return (_sides(n_classes) @ (decisions.T > 0)).T + np.arange(n_classes)
 
 
 def class_scores(decisions: np.ndarray, n_classes: int) -> np.ndarray:
     """The votes, plus a confidence within 1/3 of zero that can only break ties."""
-    confidence = _to_classes(decisions, n_classes)
+    confidence = (_sides(n_classes) @ decisions.T).T
     return votes(decisions, n_classes) + confidence / (3 * (np.abs(confidence) + 1))
-
-
-def _to_classes(values: np.ndarray, n_classes: int) -> np.ndarray:
-    """Add each pair's value to its first class, and subtract it from its second."""
-    first, second = pairs(n_classes)
-    return values @ (np.eye(n_classes)[first] - np.eye(n_classes)[second])
 
 
 def couple(first_wins: np.ndarray, n_classes: int) -> np.ndarray:

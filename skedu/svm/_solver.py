@@ -66,10 +66,11 @@ class DualSolver:
         self._rough = gram.rough() if is_large and largest_C < 1000 else gram
         # A step holds its kernel block, a scaled copy and a Cholesky factor, in float64.
         largest = max(int((cache_size * 2**20 / 24) ** 0.5), WHOLE)
-        # Many duals together cost little in calls, and then small steps take less arithmetic.
-        whole = WHOLE if len(duals) <= 3 else WHOLE // 3
+        in_crowd = len(duals) > 6
         self._open = [
-            _Task(d, WorkingSets(d, gram, largest, whole), Upkeep(d, gram, self._rough, shrinking))
+            _Task(
+                d, WorkingSets(d, gram, largest, in_crowd), Upkeep(d, gram, self._rough, shrinking)
+            )
             for d in duals
             if d.violation > 0
         ]

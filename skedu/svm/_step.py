@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skedu._core.jit import jit
-from skedu.svm._blocks import BlockMatrices
+from skedu.svm._blocks import BlockMatrices, TwinMatrices
 from skedu.svm._qp import Point, Vector, solve_qp
 
 #: Factors on the accuracy asked for, one for each attempt at a step.
@@ -15,6 +15,7 @@ _STRICTNESS = (1.0, 0.2, 0.02, 1e-3, 1e-5)
 class Subproblem(NamedTuple):
     """Minimise ``step' K step / 2 - residual' step``, keeping sum(beta) and beta's bounds."""
 
+    #: If it is half as long as the vectors, each of its rows has two multipliers.
     K: np.ndarray
     #: Four rows: the residual less a guess of b, beta, and beta's lower and upper bounds.
     vectors: np.ndarray
@@ -40,7 +41,10 @@ def improve(problems: list[Subproblem]) -> list[Step]:
     residual, beta, lower, upper = np.concatenate([p.vectors for p in problems], axis=1)
     violation = np.array([p.violation for p in problems])
     accuracy = min(p.accuracy / p.violation for p in problems)
-    matrices = BlockMatrices([p.K for p in problems])
+    blocks = [p.K for p in problems]
+    matrices = (
+        BlockMatrices(blocks) if len(beta) == sum(map(len, blocks)) else TwinMatrices(*blocks)
+    )
     per_block, spread = matrices.a_times, matrices.a_transposed_times
 
     # Each program is scaled so that its gradient and a typical step x are about 1.
@@ -54,7 +58,7 @@ def improve(problems: list[Subproblem]) -> list[Step]:
         return -per_block(x * (q + matrices.p_times(x) / 2))
 
     best, best_gain = beta, np.zeros(len(problems))
-    point = _start(q, below, above, 1.0, len(problems))
+    point = _start(q, below, above, 2.0, len(problems))
     for strictness in _STRICTNESS:
         point, optimal = solve_qp(
             matrices, q, np.zeros(len(problems)), -below, above, point,

@@ -1,5 +1,6 @@
 """Support vector classification."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -280,16 +281,19 @@ class SVC(ClassifierMixin, BaseKernelMachine):
 
     def _kernel_sums(self, gram: Gram, n_rows: int) -> np.ndarray:
         # The kernel values of a class's support vectors serve all of that class's machines.
-        n_classes, dual_coef = len(self.classes_), as_dense(self.dual_coef_)
+        n_classes, weights = len(self.classes_), as_dense(self.dual_coef_).T
+        columns = np.arange(len(weights))
+        if n_classes == 2:
+            return gram.evaluate([Product(np.arange(n_rows), columns, weights)])[0]
         first, second = pairs(n_classes)
-        stops = np.cumsum(self.n_support_)
-        of_class = [
-            np.arange(stop - n, stop) for stop, n in zip(stops, self.n_support_, strict=True)
-        ]
+        edges = [0, *itertools.accumulate(self.n_support_.tolist())]
+        of_class = [slice(*span) for span in itertools.pairwise(edges)]
         sums = np.empty((n_rows, len(first)))
-        for part in blocks(n_rows, min(2**20 // n_classes**2 + 1, 2**14)):
+        for part in blocks(n_rows, min(2**19 // n_classes**2 + 1, 2**14)):
             rows = np.arange(part.start, part.stop)
-            by_class = np.array(gram.evaluate([Product(rows, c, dual_coef.T[c]) for c in of_class]))
+            by_class = np.array(
+                gram.evaluate([Product(rows, columns[c], weights[c]) for c in of_class])
+            )
             sums[part] = (by_class[first, :, second - 1] + by_class[second, :, first]).T
         return sums
 

@@ -10,7 +10,7 @@ from skedu._core.features import Matrix
 from skedu._core.merging import merge_equal_rows
 from skedu._core.moments import column_moments
 from skedu.kernels._formula_gram import Formula, FormulaGram, densified
-from skedu.kernels._gram import CallableGram, Gram, Product, StoredGram
+from skedu.kernels._gram import CallableGram, Gram, Product, SymmetricStoredGram
 from skedu.svm._dual import Dual
 
 
@@ -42,7 +42,7 @@ class TrainingSet:
         #: The rows, moved by `origin`, if the kernel is linear.
         self.linear_X, self.origin = None, np.zeros(X.shape[1])
         if precomputed:
-            self.gram = StoredGram(X, rows, rows)
+            self.gram = SymmetricStoredGram(X, rows)
         elif callable(machine.kernel):
             self.gram = CallableGram(machine.kernel, X := X[rows], X)
         else:

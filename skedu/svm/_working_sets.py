@@ -12,7 +12,7 @@ from skedu.svm._dual import Dual
 from skedu.svm._indefinite import convexified
 from skedu.svm._step import Step, Subproblem
 
-#: A dual with at most this many multipliers goes to cvxopt whole.
+#: A dual of at most this many rows goes to cvxopt whole.
 WHOLE = 200
 #: Steps to wait for the violation to halve before larger sets and finer solutions are tried.
 _PATIENCE = 60
@@ -21,10 +21,12 @@ _PATIENCE = 60
 class WorkingSets:
     """The sequence of working sets for one dual."""
 
-    def __init__(self, dual: Dual, gram: Gram, largest: int, whole: int) -> None:
-        self._dual, self._gram, self._largest, self._whole = dual, gram, largest, whole
+    def __init__(self, dual: Dual, gram: Gram, largest: int, in_crowd: bool) -> None:
+        self._dual, self._gram, self._largest = dual, gram, largest
+        # Many duals share the fixed cost of a call, and then small steps take less arithmetic.
+        self._whole, self._n_new = (WHOLE // 4, 28) if in_crowd else (WHOLE, 64)
         n = len(dual.rows)
-        self._smallest = min(max(int(2 * n**0.5) - 48, 32), largest)
+        self._smallest = min(max(int(2 * n**0.5) - 48, self._n_new), largest)
         self._affordable = min(max(400, int(3 * n**0.5)), largest)
         self._milestone, self._milestone_iter = np.inf, 0
         self._roughness = 0.2
@@ -37,9 +39,9 @@ class WorkingSets:
         With all free multipliers in the set, a few steps finish the job, but a step's cost grows
         with the cube of its size. So large sets have to be earned by slow progress.
         """
-        if len(self._dual.watched) <= self._whole:
+        if len(self._dual.watched_places) <= self._whole:
             return len(self._dual.watched)
-        all_free = self._dual.n_free * 6 // 5 + 24
+        all_free = self._dual.n_free * 6 // 5 + self._n_new
         size = all_free if all_free <= self._affordable else self._affordable * 3 // 5
         return max(size, self._smallest)
 
@@ -47,7 +49,7 @@ class WorkingSets:
         """Choose the next working set."""
         dual, size = self._dual, self.size
         accuracy = 0.1 * dual.tolerance
-        if size >= len(dual.watched):
+        if whole := size >= len(dual.watched):
             self._chosen = dual.watched
         else:
             kept = self._free[: dual.n_free if size > dual.n_free + 8 else size * 3 // 5]
@@ -61,7 +63,8 @@ class WorkingSets:
             accuracy = max(accuracy, self._roughness * min(dual.violation, dual.target_range))
 
         self._rows, self._vectors = dual.restricted_to(self._chosen)
-        K = self._gram.block(self._rows, self._rows)
+        rows = self._rows[: len(dual.watched_places)] if whole else self._rows
+        K = self._gram.block(rows, rows)
         if not self._gram.is_mercer:
             K = convexified(K)
         return Subproblem(K, self._vectors, dual.violation, accuracy)

@@ -1,0 +1,134 @@
+"""The ``benchmark-results`` directive: the benchmark page's tables and chart, from saved results."""
+
+import json
+from pathlib import Path
+
+from docutils import nodes
+from matplotlib.figure import Figure
+from sphinx.util.docutils import SphinxDirective
+
+RESULTS = Path(__file__).parents[1] / "benchmarks" / "results"
+SKLEARN = "scikit-learn"
+
+
+def load_results():
+    return [json.loads(path.read_text()) for path in sorted(RESULTS.glob("*.json"))]
+
+
+def times(ratio):
+    return f"{ratio:.0f}x" if ratio >= 20 else f"{ratio:.1f}x" if ratio >= 2 else f"{ratio:.2f}x"
+
+
+def duration(seconds):
+    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+
+
+def table(header, rows):
+    lines = [".. list-table::", "   :header-rows: 1", ""]
+    for first, *rest in [header, *rows]:
+        lines += [f"   * - {first}", *(f"     - {cell}" for cell in rest)]
+    return [*lines, ""]
+
+
+def summary(results):
+    def against(row):
+        return "; ".join(
+            f"{times(ratio)} {peer} (target {row['targets'][peer]:g}x)"
+            for peer, ratio in row["ratios"].items()
+        )
+
+    return table(
+        ["Work", "skedu's speed", "Verdict"],
+        [
+            [
+                row["title"],
+                against(row) or "see the cases",
+                "**missed**" if row["misses"] else "met",
+            ]
+            for row in results
+        ],
+    )
+
+
+def misses(results):
+    found = [f"- {row['title']}: {'; '.join(row['misses'])}." for row in results if row["misses"]]
+    return [*(found or ["None."]), ""]
+
+
+def cases(results):
+    lines = []
+    for row in results:
+        rivals = list(dict.fromkeys(name for case in row["cases"] for name in case["seconds"]))
+
+        def cell(case, name):
+            if name not in case["seconds"]:
+                return ""
+            ratio = f" ({times(case['ratios'][name])})" if name in case["ratios"] else ""
+            return f"{duration(case['seconds'][name])}{ratio}, {case['peak_mb'][name]:.0f} MB"
+
+        body = [[case["name"], *(cell(case, name) for name in rivals)] for case in row["cases"]]
+        lines += [
+            f".. rubric:: {row['title']} (``{row['key']}``)",
+            "",
+            *table(["Case", *rivals], body),
+        ]
+    return lines
+
+
+def machine(results):
+    setups = {}
+    for row in results:
+        setup = row["environment"]
+        versions = ", ".join(f"{name} {version}" for name, version in setup["versions"].items())
+        setups[
+            f"{setup['date']}, seed {row['seed']}, on {setup['cores']} cores of an {setup['cpu']}, with {versions}."
+        ] = None
+    return [line for setup in setups for line in (f"Measured on {setup}", "")]
+
+
+def draw_chart(results, path):
+    """Each row's cases as dots, against the fastest peer in that case."""
+    rows = [row for row in results if row["targets"]][::-1]
+    figure = Figure(figsize=(9, 0.27 * len(rows) + 1), layout="constrained")
+    ax = figure.subplots()
+    for height, row in enumerate(rows):
+        ratios = [min(case["ratios"].values()) for case in row["cases"]]
+        colours = ["#0072B2" if ratio >= 1 else "#D55E00" for ratio in ratios]
+        ax.scatter(ratios, [height] * len(ratios), c=colours, s=22, alpha=0.75, linewidths=0)
+    ax.axvline(1, color="black", linewidth=1)
+    ax.set(
+        xscale="log",
+        xlabel="skedu's speed over the fastest peer (a dot for each case)",
+        ylim=(-1, len(rows)),
+    )
+    ax.set_yticks(range(len(rows)), [row["key"] for row in rows], fontsize=9)
+    ticks = [
+        t
+        for t in (0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200)
+        if ax.get_xlim()[0] < t < ax.get_xlim()[1]
+    ]
+    ax.set_xticks(ticks, [f"{tick:g}x" for tick in ticks])
+    ax.grid(color="0.9")
+    ax.set_axisbelow(True)
+    figure.savefig(path, dpi=110)
+
+
+class BenchmarkResults(SphinxDirective):
+    required_arguments = 1
+
+    def run(self):
+        results, (part,) = load_results(), self.arguments
+        for path in RESULTS.glob("*.json"):
+            self.env.note_dependency(str(path))
+        if part == "chart":
+            path = Path(self.env.srcdir) / "_build" / "benchmarks.png"
+            path.parent.mkdir(exist_ok=True)
+            draw_chart(results, path)
+            return [nodes.image(uri="/_build/benchmarks.png", alt="Speed ratios of every case")]
+        parts = {"summary": summary, "misses": misses, "cases": cases, "machine": machine}
+        return self.parse_text_to_nodes("\n".join(parts[part](results)))
+
+
+def setup(app):
+    app.add_directive("benchmark-results", BenchmarkResults)
+    return {"parallel_read_safe": True}
