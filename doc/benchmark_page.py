@@ -1,4 +1,4 @@
-"""The ``benchmark-results`` directive: the benchmark page's tables and chart, from saved results."""
+"""The ``benchmark-results`` directive: the benchmark page's tables and chart."""
 
 import json
 from pathlib import Path
@@ -76,14 +76,15 @@ def cases(results):
 
 
 def machine(results):
-    setups = {}
-    for row in results:
+    def described(row):
         setup = row["environment"]
         versions = ", ".join(f"{name} {version}" for name, version in setup["versions"].items())
-        setups[
-            f"{setup['date']}, seed {row['seed']}, on {setup['cores']} cores of an {setup['cpu']}, with {versions}."
-        ] = None
-    return [line for setup in setups for line in (f"Measured on {setup}", "")]
+        return (
+            f"Measured on {setup['date']} with seed {row['seed']}, on {setup['cores']} cores "
+            f"({setup['cpu']}), with {versions}."
+        )
+
+    return [line for text in dict.fromkeys(map(described, results)) for line in (text, "")]
 
 
 def draw_chart(results, path):

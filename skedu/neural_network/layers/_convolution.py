@@ -113,7 +113,9 @@ class Convolution(WeightedLayer):
         """Zeros to lay images on, where each patch starts in them, and room for some patches."""
         n, height, width, n_channels = shape
         (patch_height, patch_width), dtype = self.weights.shape[:2], self.weights.dtype
-        padded = np.zeros((n, height + patch_height - 1, width + patch_width - 1, n_channels), dtype)
+        padded = np.zeros(
+            (n, height + patch_height - 1, width + patch_width - 1, n_channels), dtype
+        )
         pixels = np.arange(0, padded.size, n_channels).reshape(padded.shape[:3])
         # The last column stays 1: it is the input that the bias multiplies.
         tile = np.ones((_PATCHES_PER_TILE, patch_height * patch_width * n_channels + 1), dtype)
