@@ -108,8 +108,10 @@ def mlp_cases(dtype):
 
 
 def recurrent_cases(kind):
+    # Read backwards, the padding comes first, so PyTorch can use its fastest, unpacked kernels.
+    vowels = converted(real("japanese_vowels"), lambda X: X[:, ::-1].copy())
     return [
-        case(f"{kind}Classifier", real("japanese_vowels"), 30),
+        case(f"{kind}Classifier", vowels, 30),
         case(f"{kind}Classifier", real("italy_power_demand"), 20),
         case(f"{kind}Regressor", fading_sums(2000, 100, 8), 4),
     ]

@@ -12,6 +12,8 @@ from skedu.neural_network._samples import Samples
 from skedu.neural_network._settings import BaseSettings
 from skedu.neural_network.layers import Sequential
 
+_LARGEST_FLOAT32_BIAS = 30
+
 
 class BaseFittedNetwork(BaseSettings):
     """Everything that needs only `network_`, which reads and answers in the caller's units."""
@@ -36,7 +38,11 @@ class BaseFittedNetwork(BaseSettings):
         """The last layer's output. The hidden layers work in float32 only on float32 input."""
         samples = self._check_samples(X, reset=False)
         network = self.network_
-        if samples.values.dtype == np.float32 and np.dtype(self.dtype) == np.float32:
+        # A large bias undoes an offset in X, and float32 would lose digits to the subtraction.
+        if (
+            samples.values.dtype == np.float32 == np.dtype(self.dtype)
+            and np.abs(network.weighted_layers[0].bias).max() < _LARGEST_FLOAT32_BIAS
+        ):
             network = copy.copy(network)
             for layer in network.weighted_layers[:-1]:
                 layer.weights = layer.weights.astype(np.float32)

@@ -72,10 +72,10 @@ class BaseMLP(BaseNetwork):
 
     def _check_settings(self, first: bool, partial: bool) -> None:
         super()._check_settings(first, partial)
-        for name in ("dropout", "augment", "l1_ratio"):
+        for name in ("dropout", "augment", "l1_ratio", "max_grad_norm"):
             if self.solver == "lbfgs" and getattr(self, name):
                 raise ValueError(
-                    f"solver='lbfgs' needs a smooth loss that stays the same, which {name}="
+                    f"solver='lbfgs' needs the exact gradient of one smooth loss, which {name}="
                     f"{getattr(self, name)!r} does not give. Use solver='adam' or 'sgd'."
                 )
 

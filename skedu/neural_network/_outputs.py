@@ -110,7 +110,7 @@ class Softmax(Output):
     activation = "softmax"
 
     def predict(self, z: np.ndarray) -> np.ndarray:
-        return softmax(z)
+        return np.ascontiguousarray(softmax(np.asfortranarray(z)))  # faster class by class
 
     def log_shares(self, z: np.ndarray) -> np.ndarray:
         """The logarithms of the probabilities."""

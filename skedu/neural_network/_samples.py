@@ -10,6 +10,7 @@ from scipy import sparse
 
 from skedu._core.features import Matrix
 from skedu._core.merging import MergedRows, merge_equal_rows
+from skedu.neural_network.layers._base import as_floats
 
 #: Changes a batch, and keeps its shape.
 Change = Callable[[np.ndarray], np.ndarray]
@@ -139,7 +140,7 @@ def augmenter(augment: Any, rng: np.random.Generator) -> Change:
     def apply(x: np.ndarray) -> np.ndarray:
         shape = x.shape
         for step, with_rng in zip(steps, takes_rng, strict=True):
-            x = np.asarray(step(x, rng) if with_rng else step(x))
+            x = as_floats(step(x, rng) if with_rng else step(x))
             if x.shape != shape:
                 raise ValueError(
                     f"augment must return a batch of the shape it was given, {shape}, but "

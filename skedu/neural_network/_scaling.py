@@ -7,12 +7,13 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from skedu._core.features import Matrix
+from skedu._core.jit import jit
 from skedu._core.moments import column_moments
 from skedu._core.threads import blocks, map_in_threads
 from skedu.neural_network._samples import Samples
 from skedu.neural_network.layers import Dense
 
-_VALUES_PER_BLOCK = 2**17
+_VALUES_PER_BLOCK = 2**19
 #: A sparse matrix that is fuller than this trains faster as a dense one.
 _DENSE_FROM = 0.1
 
@@ -55,8 +56,29 @@ def _pooled(weight: np.ndarray, mean: np.ndarray, std: np.ndarray, filled: np.nd
 def _filled_weight(table: Matrix, weight: np.ndarray) -> np.ndarray:
     if sparse.issparse(table):
         return weight @ (table != 0)
-    parts = map_in_threads(lambda rows: weight[rows] @ (table[rows] != 0), _row_blocks(table))
-    return np.sum(parts, axis=0)
+
+    def of_block(rows: slice) -> np.ndarray:
+        total = np.zeros(table.shape[1])
+        _add_filled(table[rows], weight[rows], total)
+        return total
+
+    return np.sum(map_in_threads(of_block, _row_blocks(table)), axis=0)
+
+
+@jit
+def _add_filled(table: np.ndarray, weight: np.ndarray, total: np.ndarray) -> None:
+    for i in range(len(table)):
+        for j in range(len(total)):
+            total[j] += weight[i] * (table[i, j] != 0)
+
+
+@jit
+def _shift_and_scale(
+    table: np.ndarray, centre: np.ndarray, factor: np.ndarray, out: np.ndarray
+) -> None:
+    for i in range(len(table)):
+        for j in range(len(centre)):
+            out[i, j] = (table[i, j] - centre[j]) * factor[j]
 
 
 def _row_blocks(table: np.ndarray) -> list[slice]:
@@ -105,8 +127,7 @@ class Units(NamedTuple):
 
         def convert(rows: slice) -> None:
             block = table[rows].toarray() if sparse.issparse(table) else table[rows]
-            with np.errstate(over="ignore"):  # training reports what overflows
-                np.multiply(block - centre, factor, out=result[rows], casting="same_kind")
+            _shift_and_scale(np.ascontiguousarray(block), centre, factor, result[rows])
 
         map_in_threads(convert, _row_blocks(result))
         return result.reshape(values.shape)
@@ -114,7 +135,8 @@ class Units(NamedTuple):
     def _standardize_sparse(self, X: Matrix, dtype: DTypeLike) -> Matrix:
         if self.centre.any():  # only columns that are largely full already have a centre
             X = X - sparse.csr_array(np.ones((X.shape[0], 1))) @ sparse.csr_array([self.centre])
-        values = (X.data / self.scale[X.indices]).astype(dtype)
+        with np.errstate(over="ignore"):  # training reports what overflows
+            values = (X.data / self.scale[X.indices]).astype(dtype)
         return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
 
     def inverse(self) -> "Units":

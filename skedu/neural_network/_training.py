@@ -22,7 +22,7 @@ Record = Callable[[dict[str, float]], None]
 
 _SMALLEST_ADAPTIVE_RATE = 1e-6
 #: A loss has blown up if it grows by these factors: over an epoch, or on one noisy batch.
-_EPOCH_BLOW_UP, _BATCH_BLOW_UP = 10, 100
+_EPOCH_BLOW_UP, _BATCH_BLOW_UP = 10, 1000
 LBFGS_BLOCK_ROWS = 2048
 
 
@@ -47,6 +47,7 @@ class Descent:
         self.schedule = settings.learning_rate if settings.solver == "sgd" else "constant"
         self.n_rows_seen = 0
         self.n_rate_cuts = 0
+        self._untrained_loss = 0.0
         self._first_batch: tuple[float, tuple] | None = None
 
     @property
@@ -103,22 +104,31 @@ class Descent:
         """A run can blow up and stay finite, often with all its units dead by the end."""
         assert self._first_batch is not None
         before, batch = self._first_batch
-        start = max(before, self.monitor.loss_unit)
+        ordinary = max(before, self.monitor.loss_unit / 2)
         after = self.objective.loss(*batch)  # no epoch's loss shows what the last step did
-        if not (after < _BATCH_BLOW_UP * start and np.isfinite(self.objective.parameters).all()):
-            report_divergence(self.settings, f"the loss grew from {before:.3g} to {after:.3g}")
-        if max(losses) > _EPOCH_BLOW_UP * start:
-            _, target, rows, weight, _ = self.examples
-            baseline = self.objective.output.baseline(target[rows], weight)
-            if max(losses) > _EPOCH_BLOW_UP * baseline and losses[-1] > 0.9 * baseline:
-                growth = f"the loss grew from {before:.3g} to {max(losses):.3g}"
-                report_divergence(self.settings, f"{growth} and did not recover")
+        is_finite = np.isfinite(self.objective.parameters).all()
+        # A stream can blow up a little in each call, so the mark is the loss before them all.
+        self._untrained_loss = start = self._untrained_loss or ordinary
+        if not (is_finite and after <= max(_BATCH_BLOW_UP * start, before)):
+            report_divergence(self.settings, f"the loss grew from {start:.3g} to {after:.3g}")
+
+        peak, last = max(losses), losses[-1]
+        if len(losses) == 1 or peak <= 2 * ordinary:
+            return
+        _, target, rows, weight, _ = self.examples
+        ignorant = self.objective.output.baseline(target[rows], weight)
+        ordinary = max(ordinary, ignorant)
+        ended_worse = last > 2 * ordinary and not self.settings.early_stopping
+        if ended_worse or (peak > _EPOCH_BLOW_UP * ordinary and last > 0.9 * ignorant):
+            growth = f"the loss grew from {before:.3g} to {peak:.3g}"
+            report_divergence(self.settings, f"{growth} and did not recover")
 
     def state(self) -> dict[str, Any]:
         """What a later call needs in order to go on from here."""
         return {
             "solver": self.settings.solver,
             "memory": self.optimizer.memory,
+            "untrained_loss": self._untrained_loss,
             "n_steps": self.optimizer.n_steps,
             "schedule": (self.n_rate_cuts, self.monitor.n_stalled, self.monitor.lowest_loss),
         }
@@ -126,6 +136,7 @@ class Descent:
     def resume(self, state: dict[str, Any], n_rows_seen: int, *, same_run: bool) -> None:
         """Go on from an earlier `state`. A new run starts with a fresh rate and patience."""
         self.n_rows_seen = n_rows_seen
+        self._untrained_loss = state.get("untrained_loss", 0.0)
         if state.get("solver") == self.settings.solver:
             self.optimizer.memory[...] = state["memory"]
             self.optimizer.n_steps = state["n_steps"]

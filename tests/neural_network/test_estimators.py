@@ -139,6 +139,12 @@ def test_small_types_give_the_float64_model(cls):
         assert_allclose(output(model.fit(given, y), given), expected, atol=1e-5)
 
 
+def test_float32_timestamps_predict_as_float64_does():
+    X = np.float32(1.7e9 + 128 * np.arange(40))[:, None]
+    model = small(MLPRegressor).fit(X, np.arange(40))
+    assert_allclose(model.predict(X), model.predict(X.astype(float)), atol=1e-4)
+
+
 @pytest.mark.parametrize("loss", ["log_loss", "squared_error"])
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_probabilities_are_sound_far_from_the_data(loss, n_classes):

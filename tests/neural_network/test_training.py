@@ -313,6 +313,15 @@ def test_diverging_run_returns_no_model(cls, solver, rate, max_iter):
         model.predict(X)
 
 
+def test_stream_that_diverges_slowly_is_stopped():
+    X, y = task(MLPRegressor())
+    model = MLPRegressor(hidden_layer_sizes=(), solver="sgd", momentum=0, learning_rate_init=1.5)
+    model.set_params(random_state=0)
+    with pytest.raises(ValueError, match="diverged"):
+        [model.partial_fit(X, y) for _ in range(25)]
+    assert np.abs(model.predict(X)).max() < 1e3
+
+
 @pytest.mark.parametrize("standardize", [True, False])
 @pytest.mark.parametrize("rate", [1e-3, 0.1, 1.0, 10.0])
 def test_sgd_on_unscaled_data_never_diverges_silently(standardize, rate):

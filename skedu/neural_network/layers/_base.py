@@ -138,7 +138,7 @@ class WeightedLayer(Layer):
     def _make_room_for_gradients(self) -> None:
         if self._memory is None:  # an estimator's are views of one long vector
             self.weights_gradient = np.empty(self.weights.shape, self.weights.dtype)
-            self.bias_gradient = np.empty(self.bias.shape, self.weights.dtype)
+            self.bias_gradient = np.empty(self.weights.shape[-1], self.weights.dtype)
 
     def _weights_with_bias(self) -> np.ndarray:
         """One matrix whose last row is the bias, the weight of an input that is always 1."""

@@ -55,13 +55,13 @@ class Dense(WeightedLayer):
         if type(x) is not np.ndarray and sparse.issparse(x):
             self._check_input(x, "rows", n_inputs)
             self.input = x.astype(dtype, copy=False)
-            self.output = self.input @ self.weights
+            self.output = np.ascontiguousarray(self.input @ self.weights)
         else:
             self.input = x = np.asarray(x, dtype)
             self._check_input(x, "rows", n_inputs)
             self.output = self._empty("output", (len(x), n_units), dtype)
             np.matmul(x, self.weights, out=self.output)
-        self.output += self.bias
+        _add_to_rows(self.output, np.asarray(self.bias, dtype).reshape(n_units))
         return self.output
 
     def backward(self, gradient: ArrayLike) -> Any:
@@ -79,7 +79,16 @@ class Dense(WeightedLayer):
 
 
 @jit
+def _add_to_rows(rows: np.ndarray, bias: np.ndarray) -> None:
+    """``rows += bias``, which NumPy does slowly when the rows are short."""
+    for i in range(len(rows)):
+        for j in range(len(bias)):
+            rows[i, j] += bias[j]
+
+
+@jit
 def _sum_rows(rows: np.ndarray, total: np.ndarray) -> None:
+    """``total = rows.sum(axis=0)``."""
     for j in range(len(total)):
         total[j] = 0
     for i in range(len(rows)):
