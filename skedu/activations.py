@@ -140,7 +140,7 @@ def relu(z: Any, out: np.ndarray | None = None) -> Any:
     out : ndarray, optional
         Where to write the result.
     """
-    return np.maximum(z, 0, out=out)
+    return np.clip(z, 0.0, np.inf, out=out)  # unlike np.maximum, it is vectorised for a scalar
 
 
 @register_jitable

@@ -45,12 +45,23 @@ class BaseLinearModel(Estimator):
         return self.coef_.toarray() if sparse.issparse(self.coef_) else np.asarray(self.coef_)
 
     def _scores(self, X: ArrayLike) -> np.ndarray:
-        X = self._check_features(X, reset=False)
+        if not self._is_ready_csr(X):
+            X = self._check_features(X, reset=False)
         scores = _product(X, self._dense_coef().T)
         scores += self.intercept_
         if not np.isfinite(scores).all():
             self._refuse(X)
         return scores
+
+    def _is_ready_csr(self, X: Any) -> bool:
+        """A product needs no sorted indices, and sorting takes several times as long as it."""
+        return (
+            sparse.issparse(X)
+            and (X.format, X.ndim, X.dtype.kind) == ("csr", 2, "f")
+            and X.shape[0] > 0
+            and X.shape[1] == getattr(self, "n_features_in_", None)
+            and not hasattr(self, "feature_names_in_")
+        )
 
     def _refuse(self, X: Matrix) -> NoReturn:
         """Say why something computed from X is not finite."""

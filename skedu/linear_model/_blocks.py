@@ -23,12 +23,14 @@ class Block(NamedTuple):
     A: Matrix
     transposed: Matrix
     unpacked: tuple
+    #: Room for a product. For wide data, fresh memory would take longer than the arithmetic.
+    scratch: np.ndarray
 
     @classmethod
     def of(cls, A: Matrix, rows: slice) -> "Block":
         """The given rows of A."""
         part = A if rows.stop - rows.start == A.shape[0] else take_rows(A, rows)
-        return cls(rows, part, part.T, unpack(part))
+        return cls(rows, part, _transpose(part), unpack(part), np.empty((1, A.shape[1])))
 
 
 def row_blocks(A: Matrix, n_outputs: int = 1) -> list[Block]:
@@ -37,7 +39,7 @@ def row_blocks(A: Matrix, n_outputs: int = 1) -> list[Block]:
     work = A.size + 8 * n_rows * n_outputs  # a row's loss costs about as much as 8 values
     if sparse.issparse(A):
         # Each block yields a whole gradient, which must not outweigh the block.
-        n_blocks = min(2 * n_outputs * work // _VALUES_PER_BLOCK, A.size // (4 * n_columns), 16)
+        n_blocks = min(2 * n_outputs * work // _VALUES_PER_BLOCK, A.size // (8 * n_columns), 16)
     else:
         n_blocks = min(work // _VALUES_PER_BLOCK, n_rows // 64)
     if n_blocks < 1:
@@ -50,21 +52,34 @@ def gram_product(parts: list[Block], weight: np.ndarray, V: np.ndarray) -> np.nd
     """``V A' diag(weight) A`` for a V of one row."""
 
     def of_block(block: Block) -> np.ndarray:
-        product = np.zeros(V.shape)
-        add_gram_product(*block.unpacked, weight[block.rows], V, product)
-        return product
+        block.scratch.fill(0)
+        add_gram_product(*block.unpacked, weight[block.rows], V, block.scratch)
+        return block.scratch
 
-    return add_up(of_block, parts, V.size)
+    first, *others = map_in_threads(of_block, parts)
+    total = first.copy()
+    for product in others:
+        total += product
+    return total
 
 
 def take_rows(A: Matrix, rows: slice) -> Matrix:
-    """``A[rows]``, without SciPy's look at every entry."""
+    """``A[rows]``, sharing A's memory, where SciPy's slices and constructors would copy."""
     if not sparse.issparse(A):
         return A[rows]
     starts = A.indptr[rows.start : rows.stop + 1]
     entries = slice(starts[0], starts[-1])
-    parts = A.data[entries], A.indices[entries], starts - starts[0]
-    return sparse.csr_array(parts, shape=(len(starts) - 1, A.shape[1]))
+    part = sparse.csr_array((len(starts) - 1, A.shape[1]))
+    part.data, part.indices, part.indptr = A.data[entries], A.indices[entries], starts - starts[0]
+    return part
+
+
+def _transpose(A: Matrix) -> Matrix:
+    if not sparse.issparse(A):
+        return A.T
+    transposed = sparse.csc_array(A.shape[::-1])
+    transposed.data, transposed.indices, transposed.indptr = A.data, A.indices, A.indptr
+    return transposed
 
 
 def add_up(function: Callable[[Any], np.ndarray], items: Sequence[Any], size: int) -> np.ndarray:

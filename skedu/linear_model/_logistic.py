@@ -290,8 +290,8 @@ class LogisticRegression(BaseLinearClassifier, IterativeEstimator):
         z = self.decision_function(X)
         if z.ndim == 1:
             return favour_best_class(sigmoid(np.column_stack([-z, z])), z)
-        by_class = softmax(np.ascontiguousarray(z.T), axis=0)
-        return favour_best_class(np.ascontiguousarray(by_class.T), z)
+        by_class = np.array(z.T, order="C")  # NumPy is slow along short rows
+        return favour_best_class(np.ascontiguousarray(softmax(by_class, by_class, axis=0).T), z)
 
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
         """Estimate the logarithm of each probability, which stays finite where that underflows.

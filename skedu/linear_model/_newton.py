@@ -18,6 +18,7 @@ Solver = Callable[[np.ndarray], np.ndarray]
 #: The most numbers in a stored Hessian, unless the data hold more.
 _LARGEST_HESSIAN = 2**22
 _MOST_PRODUCTS = 500
+_MOST_FAILURES = 10
 #: A step may end where the slope has fallen to this share.
 _FLAT_ENOUGH = 0.3
 
@@ -33,7 +34,8 @@ class Newton:
         self._direction = L1Step(objective) if objective.has_l1 else SmoothStep(objective)
         self.point = objective.at(V)
         # Without a penalty, separable classes have no optimum: the loss only tends to 0.
-        self._negligible = 1e-9 * min(self.point.value, objective.share.sum())
+        self._negligible = 1e-15 if objective.has_l1 or objective.l2.any() else 1e-9
+        self._n_small_steps = self._n_failures = 0
 
     @classmethod
     def from_sample(cls, objective: Objective, V: np.ndarray, tol: float) -> "Newton":
@@ -65,25 +67,38 @@ class Newton:
     def restart(self, tol: float) -> None:
         """Go on after the objective has been changed a little."""
         self.point, self.tol = self.objective.at(self.point.V), tol
-        self.converged = self.stuck = False
+        self.converged, self.stuck, self._n_small_steps = False, False, 0
         self._direction.forget()
 
     def step(self) -> None:
         """Take as much of the Newton step as does the most good."""
         start = self.point
         direction, slope = self._direction(start)
-        size = max(start.value, self._negligible)
-        if -slope / 2 <= self.tol * size:
-            last = self.objective.at(start.V + direction)
-            self.point = last if last.value <= start.value + 1e-15 * size else start
-            self.converged = True
+        if -slope / 2 <= self.tol * start.value:
+            self._take_last_step(direction)
             return
+        self._n_small_steps = 0
         self.point, length = _search_line(self.objective, start, direction, slope)
         if length != 1:
             self._direction.forget()
+        self.converged = self.point.value <= self._negligible
         if self.point is start:
-            self.converged = -slope / 2 <= 1e-10 * size
-            self.stuck = not self.converged
+            self._n_failures += 1
+            self.converged = -slope / 2 <= 1e-10 * start.value or start.value <= 1e-10
+            self.stuck = not self.converged and self._n_failures > _MOST_FAILURES
+            if not self.done:
+                # A row exactly on a hinge's corner blocks the step, unseen by H. Push it inside.
+                self.point = self.objective.at(start.V * (1 - 1e-9))
+
+    def _take_last_step(self, direction: np.ndarray) -> None:
+        start, last = self.point, self.objective.at(self.point.V + direction)
+        self._n_small_steps += 1
+        self.converged = True
+        if last.value <= start.value * (1 + 1e-14):
+            # A row that has crossed a hinge's corner changes H, which may free a longer step.
+            has_crossed = ((last.bend > 0) != (start.bend > 0)).any()
+            self.point, self.converged = last, not has_crossed or self._n_small_steps > 2
+            self._direction.forget()
 
 
 def _search_line(

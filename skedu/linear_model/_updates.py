@@ -107,7 +107,7 @@ def run_passes(
                 for k in range(n_outputs):
                     if slopes[r, k] != 0:
                         change = -size * slopes[r, k]
-                        add_row(values, columns, start, stop, change / shrink, W, k)
+                        add_row(values, columns, start, stop, -size / shrink * slopes[r, k], W, k)
                         b[k] += change * rule.fit_intercept
                         if sums is not None:  # the steps summed so far did not have this change
                             undo = -shrink_sum * change / shrink

@@ -70,3 +70,15 @@ def test_a_column_far_from_zero_can_be_split(loss, origin, step):
 def test_crammer_singer_is_refused_by_name():
     with pytest.raises(ValueError, match="multi_class"):
         LinearSVC(multi_class="crammer_singer").fit(*task(30, 8))
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+@pytest.mark.parametrize("seed", range(10))
+def test_large_units_give_the_hard_margin(loss, seed):
+    X = np.random.default_rng(seed).normal(size=(40, 10))
+    y = X.sum(axis=1) > 0
+    # The shortest w with all margins at 1 or more, as a non-negative least-squares problem.
+    signed = np.c_[X * (2 * y - 1)[:, None], np.ones(40)].T
+    residual = signed @ optimize.nnls(signed, np.eye(11)[-1])[0] - np.eye(11)[-1]
+    model = LinearSVC(loss=loss, fit_intercept=False).fit(1e4 * X, y)
+    assert_allclose(1e4 * model.coef_[0], -residual[:-1] / residual[-1], atol=1e-3)
