@@ -5,7 +5,7 @@ targets and the loss. A network trains in standard units, and is then converted 
 """
 
 import warnings
-from contextlib import nullcontext
+from contextlib import AbstractContextManager
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -168,7 +168,7 @@ class BaseNetwork(BaseFittedNetwork):
     ) -> bool:
         """Run the solver and keep the result; return whether it converged."""
         batch_size = self._batch_size(len(training.rows))
-        n_shards = count_shards(batch_size, self._products_per_row(network, training))
+        n_shards, blas_limit = self._plan_threads(network, training, batch_size)
         objective = Objective(
             network,
             self._output(),
@@ -187,8 +187,7 @@ class BaseNetwork(BaseFittedNetwork):
             self.loss_ = float(row["loss"])
             progress.record(lambda: fitted(objective.parameters), **row)
 
-        threads = nullcontext() if self._leaves_threads_to_blas() else single_threaded_blas()
-        with threads, np.errstate(all="ignore"):  # divergence has its own error
+        with blas_limit, np.errstate(all="ignore"):  # divergence has its own error
             if self.solver == "lbfgs":
                 converged = run_lbfgs(self, objective, training, monitor, progress, record)
             else:
@@ -267,9 +266,12 @@ class BaseNetwork(BaseFittedNetwork):
         """Roughly how many multiplications a row's forward pass takes."""
         raise NotImplementedError
 
-    def _leaves_threads_to_blas(self) -> bool:
-        """Whether a step is a few large products, which BLAS spreads better than shards do."""
-        return False
+    def _plan_threads(
+        self, network: Sequential, training: Examples, batch_size: int
+    ) -> tuple[int, AbstractContextManager]:
+        """Into how many shards to cut a batch, and the limit on BLAS meanwhile."""
+        products = self._products_per_row(network, training)
+        return count_shards(batch_size, products), single_threaded_blas()
 
     # What a task supplies, besides `_check_target` and `_output`
 

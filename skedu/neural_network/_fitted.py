@@ -47,13 +47,7 @@ class BaseFittedNetwork(BaseSettings):
             for layer in network.weighted_layers[:-1]:
                 layer.weights = layer.weights.astype(np.float32)
                 layer.bias = layer.bias.astype(np.float32)
-        scores = scores_of(network, samples, self._block_size)
-        if not np.isfinite(scores).all():
-            raise ValueError(
-                "The network's output overflowed: X has values far larger than those it was "
-                "fitted on. Check their units."
-            )
-        return scores
+        return finite_output(scores_of(network, samples, self._block_size))
 
     @property
     def loss_curve_(self) -> list[float]:
@@ -127,3 +121,13 @@ class BaseFittedNetwork(BaseSettings):
         """
         network = self.trace(X, y)
         return dict(zip(network.names, network.gradients, strict=True))
+
+
+def finite_output(values: np.ndarray) -> np.ndarray:
+    """Pass a network's output on, unless it overflowed."""
+    if not np.isfinite(values).all():
+        raise ValueError(
+            "The network's output overflowed: X has values far larger than those it was fitted "
+            "on. Check their units."
+        )
+    return values

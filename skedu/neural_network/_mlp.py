@@ -1,5 +1,6 @@
 """The multilayer perceptron."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +18,8 @@ from skedu.neural_network._regressor import BaseNetworkRegressor
 from skedu.neural_network._samples import Samples
 from skedu.neural_network._settings import ACTIVATION, SIZES
 from skedu.neural_network.layers import Activation, Dense, Layer, Sequential
+
+_PRODUCTS_FOR_BLAS_THREADS = 4e6
 
 
 @dataclass(repr=False, eq=False)
@@ -79,13 +82,19 @@ class BaseMLP(BaseNetwork):
                     f"{getattr(self, name)!r} does not give. Use solver='adam' or 'sgd'."
                 )
 
-    def _leaves_threads_to_blas(self) -> bool:
-        return self.solver != "lbfgs"  # L-BFGS calls SciPy's BLAS, whose threads fight NumPy's
-
     def _products_per_row(self, network: Sequential, training: Examples) -> float:
-        if self._leaves_threads_to_blas() or sparse.issparse(training.samples.values):
-            return 0
-        return sum(layer.weights.size for layer in network.weighted_layers)
+        is_sparse = sparse.issparse(training.samples.values)  # then the first layer does little
+        return sum(layer.weights.size for layer in network.weighted_layers[int(is_sparse) :])
+
+    def _plan_threads(
+        self, network: Sequential, training: Examples, batch_size: int
+    ) -> tuple[int, AbstractContextManager]:
+        # A step is a few large products, which BLAS spreads better than shards do. But L-BFGS
+        # calls SciPy's BLAS in between, whose threads would fight NumPy's.
+        products = batch_size * self._products_per_row(network, training)
+        if products >= _PRODUCTS_FOR_BLAS_THREADS and self.solver != "lbfgs":
+            return 1, nullcontext()
+        return super()._plan_threads(network, training, batch_size)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

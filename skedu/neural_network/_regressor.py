@@ -14,6 +14,7 @@ from skedu._core.progress import iterative_fit_method
 from skedu._core.targets import check_targets
 from skedu.neural_network._base import BaseNetwork
 from skedu.neural_network._examples import Data, Examples
+from skedu.neural_network._fitted import finite_output
 from skedu.neural_network._outputs import Linear, Output, Poisson
 from skedu.neural_network._samples import Samples
 from skedu.neural_network._scaling import Summary, Units
@@ -63,7 +64,8 @@ class BaseNetworkRegressor(RegressorMixin, BaseNetwork):
             One-dimensional if there is one output.
         """
         z = self._scores(X)
-        return self._output().predict(z[:, 0] if self.n_outputs_ == 1 else z)
+        with np.errstate(over="ignore"):
+            return finite_output(self._output().predict(z[:, 0] if self.n_outputs_ == 1 else z))
 
     def _output(self) -> Output:
         return Poisson() if self.out_activation_ == "exp" else Linear()

@@ -32,6 +32,7 @@ class Summary(NamedTuple):
         """Summarise the last axis of the samples."""
         table, weight = samples.table(), samples.table_weight(weight)
         mean, std = column_moments(table, weight)
+        _require_representable(mean, std)
         total = np.full(len(mean), weight.sum())
         filled = _filled_weight(table, weight) / total if count_zeros else np.ones(len(mean))
         by_position = np.reshape([total, mean, std, filled], (4, -1, samples.row_shape[-1]))
@@ -145,9 +146,22 @@ class Units(NamedTuple):
 
     def before(self, layer: Dense) -> Dense:
         """One layer that does the same as standardising and then `layer`."""
-        weights = layer.weights / self.scale[:, None]
-        return Dense(weights, layer.bias - self.centre @ weights)
+        with np.errstate(all="ignore"):
+            weights = layer.weights / self.scale[:, None]
+            bias = layer.bias - self.centre @ weights
+        _require_representable(bias)  # an infinite weight shows in the bias
+        return Dense(weights, bias)
 
     def after(self, layer: Dense) -> Dense:
         """One layer that does the same as `layer` and then standardising."""
-        return Dense(layer.weights / self.scale, (layer.bias - self.centre) / self.scale)
+        with np.errstate(all="ignore"):
+            weights, bias = layer.weights / self.scale, (layer.bias - self.centre) / self.scale
+        _require_representable(weights, bias)
+        return Dense(weights, bias)
+
+
+def _require_representable(*arrays: np.ndarray) -> None:
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise ValueError(
+            "X or y has values too large or too small for a network in float64. Rescale them."
+        )

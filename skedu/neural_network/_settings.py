@@ -7,7 +7,6 @@ import numpy as np
 
 from skedu._core.params import (
     BOOLEAN,
-    CALLABLE,
     NONE,
     RANDOM_STATE,
     VERBOSE,
@@ -20,6 +19,11 @@ from skedu._core.progress import IterativeEstimator
 from skedu.activations import ACTIVATIONS
 
 _DTYPES = ("float32", "float64", np.float32, np.float64)
+_CHANGE = Rule("a callable object", lambda value: callable(value) and not isinstance(value, type))
+_CHANGES = Rule(
+    "a list of them",
+    lambda value: isinstance(value, list | tuple) and all(map(_CHANGE.accepts, value)),
+)
 
 #: The widths of a network's layers; one number is one layer.
 SIZES = integer(at_least=1) | Rule(
@@ -68,9 +72,7 @@ class BaseSettings(IterativeEstimator):
         "alpha": real(at_least=0),
         "l1_ratio": real(at_least=0, at_most=1),
         "dropout": real(at_least=0, below=1),
-        "augment": CALLABLE
-        | Rule("a list of them", lambda v: isinstance(v, list | tuple) and all(map(callable, v)))
-        | NONE,
+        "augment": _CHANGE | _CHANGES | NONE,
         "batch_size": integer(at_least=1) | one_of("auto"),
         "learning_rate": one_of("constant", "invscaling", "adaptive"),
         "learning_rate_init": real(above=0),

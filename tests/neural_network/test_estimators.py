@@ -180,6 +180,15 @@ def test_poisson_loss_learns_large_counts():
     assert np.median(np.abs(model.predict(X) / mean - 1)) < 0.02
     with pytest.raises(ValueError, match="negative"):
         model.fit(X, -mean)
+    with pytest.raises(ValueError, match="overflowed"):
+        model.predict(1e6 * X)
+
+
+@pytest.mark.parametrize(("x_unit", "y_unit"), [(1e307, 1), (1e-160, 1e160)])
+def test_data_beyond_float64_is_refused(x_unit, y_unit):
+    X, y = task(MLPRegressor())
+    with pytest.raises(ValueError, match="Rescale"):
+        MLPRegressor(hidden_layer_sizes=(), max_iter=1).fit(X * x_unit, y * y_unit)
 
 
 @pytest.mark.parametrize(
