@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from skedu._core.base import Estimator
 from skedu._core.features import Matrix, check_features, require_finite
 from skedu._core.threads import blocks, map_in_threads
+from skedu.linear_model._used_columns import UsedColumns
 
 _VALUES_PER_BLOCK = 2**19
 
@@ -40,6 +41,13 @@ class BaseLinearModel(Estimator):
             order=None,
             check_finite=False,
         )
+
+    def _narrowed(self, X: Matrix, coef: np.ndarray | None = None) -> tuple[Matrix, UsedColumns]:
+        """X without the empty columns of wide sparse data, and the way back."""
+        columns = UsedColumns.of(X, coef, seen={})
+        if columns.kept is not None:
+            require_finite(self, X)  # while an error can still name the caller's column
+        return columns.narrow(X), columns
 
     def _dense_coef(self) -> np.ndarray:
         return self.coef_.toarray() if sparse.issparse(self.coef_) else np.asarray(self.coef_)

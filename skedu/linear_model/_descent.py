@@ -9,6 +9,7 @@ from skedu._core.threads import allowed_threads, blocks, map_in_threads
 from skedu.linear_model._rows import shuffle_each, unpack
 from skedu.linear_model._scaling import Scaling
 from skedu.linear_model._updates import Rule, run_passes
+from skedu.linear_model._used_columns import UsedColumns
 from skedu.losses import Loss
 
 #: Multiplications in one compiled call, which Ctrl-C has to wait for.
@@ -37,8 +38,9 @@ class Schedule:
 class Descent:
     """The weights W and intercepts b, a row for each output, on their way down."""
 
-    #: The rows, in the units of `scaling`.
+    #: The rows, cut down to `columns` and in the units of `scaling`.
     A: Matrix
+    columns: UsedColumns
     scaling: Scaling
     facts: np.ndarray
     order: np.ndarray
@@ -70,6 +72,11 @@ class Descent:
         if self.sums is None or not self.n_summed:
             return self.W, self.b
         return self.sums[:, :-1] / self.n_summed, self.sums[:, -1] / self.n_summed
+
+    def in_callers_units(self, W: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The coefficients and intercepts that W and b stand for."""
+        coef, intercept = self.scaling.to_model(W, b)
+        return self.columns.widen(coef), intercept
 
     def run(self, n_passes: int) -> tuple[np.ndarray, np.ndarray]:
         """Make some passes, and return the objective and the number of mistakes in each.

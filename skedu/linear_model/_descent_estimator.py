@@ -19,10 +19,8 @@ from skedu.linear_model._preconditioning import UNBOUNDED, Settings, as_given, p
 from skedu.linear_model._rows import first_state
 from skedu.linear_model._stopping import Referee, passes_to_judge
 from skedu.linear_model._updates import Rule, table_of_facts
+from skedu.linear_model._used_columns import UsedColumns
 from skedu.linear_model._visits import Task, Visits, plan_visits
-
-#: Coefficients and intercepts, a row and an entry for each output.
-Model = tuple[np.ndarray, np.ndarray]
 
 
 class BaseDescent(BaseSparsifiable, IterativeEstimator):
@@ -148,25 +146,33 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         loss, so_far = self._loss(), self._so_far
         l2, l1 = split_penalty(self.penalty, self.alpha, self.l1_ratio)
         batch_size = int(min(self.batch_size or len(visits.order), len(visits.order)))
+        coef, intercept = _checked_start(coef, intercept, (task.n_outputs, task.X.shape[1]))
+        columns = UsedColumns.of(task.X, coef, so_far)
+        narrow_task = task._replace(X=columns.narrow(task.X))
         if self.eta0 is None:
             is_constant = self.learning_rate == "constant"
             settings = Settings(
                 loss, l2, bool(self.fit_intercept), batch_size, is_constant, self._counts_mistakes
             )
-            terrain = preconditioned(task, visits, settings, seen=so_far)
+            terrain = preconditioned(narrow_task, visits, settings, seen=so_far)
         else:
-            terrain = as_given(task, self.eta0, l2)
+            terrain = as_given(narrow_task, self.eta0, l2)
         if not terrain.is_finite:
             self._refuse(task.X)
 
-        start = self._starting_model(task, coef, intercept, terrain.guess)
-        W, b = terrain.scaling.from_model(*start)
+        if intercept is None or not self.fit_intercept:
+            intercept = np.full(task.n_outputs, terrain.guess if coef is None else 0.0)
+        coef = (
+            np.zeros((task.n_outputs, terrain.A.shape[1])) if coef is None else columns.narrow(coef)
+        )
+        W, b = terrain.scaling.from_model(coef, intercept)
         sums = np.zeros((len(W), W.shape[1] + 1)) if self.average else None
         if self.average and so_far.get("n_summed"):
-            average = np.atleast_2d(self._dense_coef()), self.intercept_
+            average = columns.narrow(np.atleast_2d(self._dense_coef())), self.intercept_
             sums = so_far["n_summed"] * np.column_stack(terrain.scaling.from_model(*average))
         descent = Descent(
             A=terrain.A,
+            columns=columns,
             scaling=terrain.scaling,
             facts=table_of_facts(task, visits.weight, terrain.largest_rate),
             order=visits.order,
@@ -198,25 +204,6 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
                 starts.append(self._loss_at(terrain.A @ W.T + b, task, visits))
             so_far["worst_loss"] = max(starts)
         return descent
-
-    def _starting_model(self, task: Task, coef: Any, intercept: Any, guess: float) -> Model:
-        shape = task.n_outputs, task.X.shape[1]
-        if intercept is None or not self.fit_intercept:
-            intercept = np.full(task.n_outputs, guess if coef is None else 0.0)
-        coef = np.zeros(shape) if coef is None else coef
-        coef = np.array(
-            coef.toarray() if sparse.issparse(coef) else coef, float, ndmin=2, order="C"
-        )
-        intercept = np.array(intercept, float, ndmin=1)
-        if coef.shape != shape or intercept.shape != shape[:1]:
-            raise ValueError(
-                f"The coefficients to start from (coef_init and intercept_init, or the last fit's) "
-                f"have shapes {coef.shape} and {intercept.shape}, but the data need {shape} and "
-                f"{shape[:1]}."
-            )
-        if not (np.isfinite(coef).all() and np.isfinite(intercept).all()):
-            raise ValueError("coef_init and intercept_init must be finite.")
-        return coef, intercept
 
     def _schedule(self, rate: float) -> Schedule:
         damping = self._so_far.get("damping", 1.0)
@@ -300,7 +287,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
 
     def _attributes(self, descent: Descent, task: Task) -> dict[str, np.ndarray]:
         with np.errstate(over="ignore", invalid="ignore"):
-            coef, intercept = descent.scaling.to_model(*descent.model())
+            coef, intercept = descent.in_callers_units(*descent.model())
         if not np.isfinite(intercept).all():  # it takes in every coefficient
             self._refuse_divergence(task.X)
         return {"coef_": coef[0] if task.codes is None else coef, "intercept_": intercept}
@@ -312,8 +299,29 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         so_far.update(n_steps=descent.n_steps, damping=descent.schedule.damping, n_summed=0)
         so_far.pop("unaveraged", None)
         if self.average:
-            unaveraged = descent.scaling.to_model(descent.W, descent.b)
+            unaveraged = descent.in_callers_units(descent.W, descent.b)
             so_far.update(unaveraged=unaveraged, n_summed=descent.n_summed)
+
+
+def _checked_start(coef: Any, intercept: Any, shape: tuple[int, int]) -> tuple[Any, Any]:
+    """The coefficients and the intercepts to start from, each an array or None."""
+
+    def checked(values: Any, name: str, shape: tuple[int, ...]) -> np.ndarray | None:
+        if values is None:
+            return None
+        values = np.ascontiguousarray(
+            values.toarray() if sparse.issparse(values) else values, float
+        )
+        if values.shape not in (shape, shape[1:] if shape[0] == 1 else shape):
+            raise ValueError(
+                f"{name} (or the last fit's, for a warm start) has shape {values.shape}, but the "
+                f"data need {shape}."
+            )
+        if not np.isfinite(values).all():
+            raise ValueError(f"{name} must be finite.")
+        return values.reshape(shape)
+
+    return checked(coef, "coef_init", shape), checked(intercept, "intercept_init", shape[:1])
 
 
 def _validation_score(descent: Descent, task: Task, visits: Visits) -> float:

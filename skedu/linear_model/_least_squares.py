@@ -35,6 +35,7 @@ from skedu.linear_model._normal_equations import (
 )
 from skedu.linear_model._orthogonal import solve_orthogonally
 from skedu.linear_model._scaling import rough_moments
+from skedu.linear_model._used_columns import UsedColumns
 
 _NORMAL, _ORTHOGONAL = ("cholesky", "normal"), ("qr", "svd")
 _ITERATIVE = ("lsqr", "sparse_cg", "sag", "saga", "lbfgs")
@@ -57,9 +58,9 @@ class BaseLeastSquares(MultiOutputMixin, BaseLinearRegressor):
 
     def _problem(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
-    ) -> tuple[Problem, bool]:
-        """The unpenalised problem, and whether y has one dimension."""
-        features = self._check_features(X, reset=True)
+    ) -> tuple[Problem, UsedColumns, bool]:
+        """The unpenalised problem, the columns that it has, and whether y has one dimension."""
+        features, columns = self._narrowed(self._check_features(X, reset=True))
         targets = check_targets(self, y, features.shape[0], multi_output=True)
         weight = check_sample_weight(sample_weight, len(targets))
         if not weight.all():
@@ -72,7 +73,7 @@ class BaseLeastSquares(MultiOutputMixin, BaseLinearRegressor):
             self._refuse(features)
         Y = targets.reshape(len(targets), -1)
         problem = Problem(features, Y, weight, 0.0, bool(self.fit_intercept), moments)
-        return problem, targets.ndim == 1
+        return problem, columns, targets.ndim == 1
 
     def _solve(
         self, problem: Problem, rank_tol: float | None, tol: float, max_iter: int | None
@@ -207,9 +208,9 @@ class LinearRegression(BaseLeastSquares):
         self
             The fitted model.
         """
-        problem, one_target = self._problem(X, y, sample_weight)
+        problem, columns, one_target = self._problem(X, y, sample_weight)
         solution, self.solver_ = self._solve(problem, self.tol, self.tol or 1e-8, max_iter=None)
-        self._set_model(solution.coef, solution.intercept, one_target)
+        self._set_model(columns.widen(solution.coef), solution.intercept, one_target)
         if solution.singular_values and not (self.positive or sparse.issparse(problem.X)):
             self.rank_ = solution.rank
             self.singular_ = np.zeros(min(problem.X.shape))
@@ -314,9 +315,9 @@ class Ridge(BaseLeastSquares):
         self
             The fitted model.
         """
-        problem, one_target = self._problem(X, y, sample_weight)
+        problem, columns, one_target = self._problem(X, y, sample_weight)
         alphas = self._alpha_for_each(problem.Y.shape[1])
-        coef, intercept = np.empty((len(alphas), self.n_features_in_)), np.empty(len(alphas))
+        coef, intercept = np.empty((len(alphas), problem.X.shape[1])), np.empty(len(alphas))
         self.n_iter_ = np.ones(len(alphas), np.intp)
         for alpha in set(alphas.tolist()):
             targets = np.flatnonzero(alphas == alpha)
@@ -326,9 +327,9 @@ class Ridge(BaseLeastSquares):
             coef[targets], intercept[targets] = solution.coef, solution.intercept
             if solution.n_iter is not None:
                 self.n_iter_[targets] = solution.n_iter
-        self._set_model(coef, intercept, one_target)
+        self._set_model(columns.widen(coef), intercept, one_target)
         if len(coef) == 1:
-            self.coef_ = coef[0]  # as in scikit-learn, also for a y of one column
+            self.coef_ = self.coef_.ravel()  # as in scikit-learn, also for a y of one column
         return self
 
     def _alpha_for_each(self, n_targets: int) -> np.ndarray:

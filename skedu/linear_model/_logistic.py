@@ -18,7 +18,7 @@ from skedu._core.params import (
     one_of,
     real,
 )
-from skedu._core.progress import IterativeEstimator, Progress, iterative_fit_method
+from skedu._core.progress import IterativeEstimator, Progress, Snapshot, iterative_fit_method
 from skedu._core.targets import check_labels, require_two_classes
 from skedu._core.threads import single_threaded_blas
 from skedu._core.weights import check_sample_weight, class_weights
@@ -191,6 +191,8 @@ class LogisticRegression(BaseLinearClassifier, IterativeEstimator):
         prior = np.bincount(codes, weight, len(self.classes_)) / total
         require_two_classes(self, int(np.count_nonzero(prior)))
 
+        last_coef = self._coef_to_start_from()
+        features, columns = self._narrowed(features, last_coef)
         design = self._design(features, weight)
         if len(prior) == 2:
             objective = Objective(design, codes.astype(np.float64), weight / total, LogLoss())
@@ -199,33 +201,39 @@ class LogisticRegression(BaseLinearClassifier, IterativeEstimator):
 
         progress = Progress(self, X, y, total=self.max_iter, sample_weight=sample_weight)
         with single_threaded_blas(), progress:
-            solver = self._solver(objective, design, prior)
+            last_coef = None if last_coef is None else columns.narrow(last_coef)
+            solver = self._solver(objective, design, prior, last_coef)
 
             def model() -> dict[str, Any]:
                 coef, intercept = design.to_model(solver.point.V)
                 if len(intercept) > 1:
                     intercept -= intercept.mean()
-                return {"coef_": coef, "intercept_": intercept}
+                return {"coef_": columns.widen(coef), "intercept_": intercept}
 
-            first_value = solver.point.value
-            for _ in progress:
-                solver.step()
-                if not np.isfinite(solver.point.value):
-                    break
-                slope = _steepest_slope(solver.point.V, solver.point.gradient, objective)
-                progress.record(model, loss=total * solver.point.value, gradient_norm=slope)
-                if solver.done:
-                    break
-            if self.eta0 is not None and not solver.point.value <= first_value:
-                raise ValueError(
-                    f"Gradient descent diverged with eta0={self.eta0}. Lower eta0, scale the "
-                    "features, or leave eta0=None."
-                )
+            self._minimise(solver, progress, model, total)
             self.coef_, self.intercept_ = model().values()
             self.n_iter_ = np.array([progress.n_iter], np.int32)
         if not (solver.converged or progress.stopped):
             self._warn_not_converged()
         return self
+
+    def _minimise(
+        self, solver: Newton | GradientDescent, progress: Progress, model: Snapshot, total: float
+    ) -> None:
+        first_value = solver.point.value
+        for _ in progress:
+            solver.step()
+            if not np.isfinite(solver.point.value):
+                break
+            slope = solver.objective.gradient_norm(solver.point)
+            progress.record(model, loss=total * solver.point.value, gradient_norm=slope)
+            if solver.done:
+                break
+        if self.eta0 is not None and not solver.point.value <= first_value * (1 + 1e-12):
+            raise ValueError(
+                f"Gradient descent diverged with eta0={self.eta0}. Lower eta0, scale the "
+                "features, or leave eta0=None."
+            )
 
     def _penalties(self) -> tuple[float, float]:
         """The strengths of the L2 and the L1 penalty."""
@@ -233,6 +241,17 @@ class LogisticRegression(BaseLinearClassifier, IterativeEstimator):
             raise ValueError("Give C or alpha (which is 1 / C), but not both.")
         alpha = 1 / (self.C or 1.0) if self.alpha is None else self.alpha
         return split_penalty(self.penalty, alpha, self.l1_ratio)
+
+    def _coef_to_start_from(self) -> np.ndarray | None:
+        if not (self.warm_start and hasattr(self, "coef_")):
+            return None
+        n_classes = len(self.classes_)
+        if self.coef_.shape != (1 if n_classes == 2 else n_classes, self.n_features_in_):
+            raise ValueError(
+                "warm_start needs as many features and classes as the last fit had, whose coef_ "
+                f"has shape {self.coef_.shape}."
+            )
+        return self._dense_coef()
 
     def _design(self, X: Matrix, weight: np.ndarray) -> Design:
         """X and the penalties on the mean loss, in the units in which the solver works."""
@@ -253,18 +272,12 @@ class LogisticRegression(BaseLinearClassifier, IterativeEstimator):
         return design
 
     def _solver(
-        self, objective: Objective, design: Design, prior: np.ndarray
+        self, objective: Objective, design: Design, prior: np.ndarray, last_coef: Any
     ) -> Newton | GradientDescent:
         """The solver, at the last fit's weights or at those that ignore the features."""
         V = np.zeros((objective.n_outputs, design.A.shape[1]))
-        is_warm = self.warm_start and hasattr(self, "coef_")
-        if is_warm:
-            if self.coef_.shape != (len(V), self.n_features_in_):
-                raise ValueError(
-                    "warm_start needs as many features and classes as the last fit had, whose "
-                    f"coef_ has shape {self.coef_.shape}."
-                )
-            V = design.from_model(self._dense_coef(), self.intercept_)
+        if is_warm := last_coef is not None:
+            V = design.from_model(last_coef, self.intercept_)
         elif self.fit_intercept and self.eta0 is None:
             log_prior = np.log(np.maximum(prior, 1e-12))
             V[:, -1] = np.diff(log_prior) if len(V) == 1 else log_prior
@@ -310,11 +323,3 @@ class LogisticRegression(BaseLinearClassifier, IterativeEstimator):
         if z.ndim == 1:
             return -LogLoss().value(np.array([0.0, 1.0]), z[:, None])
         return special.log_softmax(z, axis=1)
-
-
-def _steepest_slope(V: np.ndarray, gradient: np.ndarray, objective: Objective) -> float:
-    """The norm of the gradient, where an L1 penalty holds a weight of 0 as far as it can."""
-    if objective.has_l1:
-        held = np.maximum(np.abs(gradient) - objective.l1, 0)
-        gradient = np.where(V == 0, held, gradient + objective.l1 * np.sign(V))
-    return float(np.sqrt(np.vdot(gradient, gradient)))

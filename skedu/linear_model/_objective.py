@@ -114,6 +114,14 @@ class Objective:
         value = 0.5 * float(np.vdot(self.l2 * V, V))
         return value + (np.abs(V) @ self.l1).sum() if self.has_l1 else value
 
+    def gradient_norm(self, point: Point) -> float:
+        """It is 0 at the optimum: an L1 penalty holds a weight of 0 in place as far as it can."""
+        gradient = point.gradient
+        if self.has_l1:
+            held = np.maximum(np.abs(gradient) - self.l1, 0)
+            gradient = np.where(point.V == 0, held, gradient + self.l1 * np.sign(point.V))
+        return float(np.sqrt(np.vdot(gradient, gradient)))
+
     def slope_along(self, point: Point, direction: np.ndarray) -> float:
         """How fast the objective changes on passing `point`."""
         gradient = point.gradient + self.l1 * np.sign(point.V) if self.has_l1 else point.gradient

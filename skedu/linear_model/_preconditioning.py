@@ -10,8 +10,8 @@ import numpy as np
 
 from skedu import losses
 from skedu._core.features import Matrix
-from skedu._core.moments import Moments, column_moments, moments_and_density
-from skedu.linear_model._scaling import Scaling
+from skedu._core.moments import Moments, moments_and_density
+from skedu.linear_model._scaling import Scaling, root_of_squares
 from skedu.linear_model._visits import Task, Visits
 
 #: Losses whose slope grows with the error, so that too high a rate makes the weights explode.
@@ -61,9 +61,7 @@ def as_given(task: Task, rate: float, l2: float) -> Terrain:
 
 def preconditioned(task: Task, visits: Visits, settings: Settings, seen: dict[str, Any]) -> Terrain:
     """Standard units, and a rate that cannot diverge. `seen` sums up earlier chunks of rows."""
-    moments, density = moments_and_density(task.X, visits.draws)
-    moments = _pooled(seen, "X", moments, visits)
-    density = _pooled(seen, "nonzero", Moments(density, np.zeros(len(density))), visits).mean
+    moments, density = _pooled(seen, "column_statistics", task.X, visits.draws)
     guess, reach = _guess_and_reach(task, visits, settings, seen)
     scaling = _units(moments, density, settings, floor=np.sqrt(settings.l2) * np.sqrt(reach))
     A, sizes = scaling.apply(task.X)
@@ -72,7 +70,7 @@ def preconditioned(task: Task, visits: Visits, settings: Settings, seen: dict[st
 
     rate, largest_rate = 1.0, np.full(A.shape[0], np.inf)  # a perceptron errs alike at any rate
     if not settings.is_perceptron:
-        size = np.hypot(moments.std, moments.mean - scaling.centre) * scaling.gain
+        size = root_of_squares(moments.std, moments.mean - scaling.centre) * scaling.gain
         mean_size = size @ size + settings.fit_intercept or 1.0
         rate = reach * _rate_for_unit_reach(A, visits.draws, mean_size, settings.batch_size)
         # Class weights of 100 and 300 should act like 1 and 3.
@@ -84,8 +82,9 @@ def preconditioned(task: Task, visits: Visits, settings: Settings, seen: dict[st
 
     # The penalty is settled as seldom as accuracy allows, and at a cost that sparse rows can bear.
     column_l2, settle_after = (np.sqrt(settings.l2) / scaling.scale) ** 2, np.inf
-    if column_l2.max() > 1e-300:
-        settle_after = max(0.01 / column_l2.max(), rate * A.shape[1] / (32 * settings.batch_size))
+    if (strongest := column_l2.max(where=scaling.gain > 0, initial=0.0)) > 1e-300:
+        n_steps = np.count_nonzero(scaling.gain) / (32 * settings.batch_size)
+        settle_after = max(0.01 / strongest, rate * n_steps)
     return Terrain(A, True, scaling, rate, largest_rate, guess, 0.0, column_l2, settle_after)
 
 
@@ -94,7 +93,7 @@ def _guess_and_reach(
 ) -> tuple[float, float]:
     guess, error = 0.0, 1.0
     if task.codes is None:
-        (mean,), (std,) = _pooled(seen, "y", column_moments(task.y[:, None], visits.draws), visits)
+        (mean,), (std,) = _pooled(seen, "target_statistics", task.y[:, None], visits.draws)[0]
         guess = mean * settings.fit_intercept
         error = np.hypot(std, mean - guess) or 1.0
     reach = error / (abs(settings.loss.derivative(error, 0.0)) or error)
@@ -107,7 +106,7 @@ def _units(moments: Moments, density: np.ndarray, settings: Settings, floor: flo
     # Dividing a rare word by its tiny deviation would let it decide every row that has it, above
     # all in a perceptron. A power of 1/2 would measure it by its values other than 0.
     rarity = np.where(centre == 0, np.maximum(density, 1e-12), 1.0)
-    scale = np.hypot(scale / rarity ** (0.5 if settings.is_perceptron else 0.25), floor)
+    scale = root_of_squares(scale / rarity ** (0.5 if settings.is_perceptron else 0.25), floor)
 
     # Rounding to 16 bits makes the units independent of the order in which the rows were summed.
     grain = np.ldexp(1.0, np.frexp(scale)[1] - 16)
@@ -117,17 +116,20 @@ def _units(moments: Moments, density: np.ndarray, settings: Settings, floor: flo
     return Scaling(centre, scale, (gain > 0) / scale)
 
 
-def _pooled(seen: dict[str, Any], name: str, moments: Moments, visits: Visits) -> Moments:
-    """The moments of these rows together with all earlier ones."""
-    draws = visits.draws.sum()
+def _pooled(
+    seen: dict[str, Any], name: str, X: Matrix, draws: np.ndarray
+) -> tuple[Moments, np.ndarray]:
+    """The moments and the density of these rows together with all earlier ones."""
+    (mean, std), density = moments_and_density(X, draws)
+    total = draws.sum()
     if name in seen:
-        earlier_draws, mean, std = seen[name]
-        share, gap = draws / (draws + earlier_draws), moments.mean - mean
-        within = np.hypot(np.sqrt(1 - share) * std, np.sqrt(share) * moments.std)
-        moments = Moments(mean + share * gap, np.hypot(within, np.sqrt(share * (1 - share)) * gap))
-        draws += earlier_draws
-    seen[name] = (draws, *moments)
-    return moments
+        old_total, old_mean, old_std, old_density = seen[name]
+        total += old_total
+        old, new, gap = old_total / total, draws.sum() / total, mean - old_mean
+        std = root_of_squares(old**0.5 * old_std, new**0.5 * std, (old * new) ** 0.5 * gap)
+        mean, density = old_mean + new * gap, old * old_density + new * density
+    seen[name] = total, mean, std, density
+    return Moments(mean, std), density
 
 
 def _mean_factor(task: Task, visits: Visits) -> float:

@@ -4,6 +4,8 @@ It changes no model, because penalties and results are converted to match. It on
 from cancelling and lets one step size suit every column.
 """
 
+import contextlib
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -43,10 +45,10 @@ class Scaling(NamedTuple):
         mean, std = moments
         with np.errstate(invalid="ignore"):  # a column with a gap is refused once it is scaled
             centre = np.where(centred & (np.abs(mean) > _HARMLESS_MEAN * std), mean, 0.0)
-            size = np.hypot(std, mean - centre)
+            size = root_of_squares(std, mean - centre)
         usable = size > 1e-300  # its reciprocal must be finite
         scale = np.where(usable, size, 1.0)
-        scale = np.hypot(scale, floor) if floor else scale
+        scale = root_of_squares(scale, floor) if floor else scale
         return cls(centre, scale, usable / scale)
 
     def apply(self, X: Matrix, bias: float = 0.0) -> tuple[Matrix, np.ndarray]:
@@ -93,6 +95,14 @@ class Scaling(NamedTuple):
     def from_model(self, coef: np.ndarray, intercept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The inverse of `to_model`."""
         return coef * self.scale, intercept + coef @ self.centre
+
+
+def root_of_squares(first: np.ndarray, *others: np.ndarray | float) -> np.ndarray:
+    """``sqrt(a**2 + b**2 + ...)``, by the much slower `np.hypot` only where squares are unsafe."""
+    if len(first) > 500:
+        with np.errstate(over="raise", under="raise"), contextlib.suppress(FloatingPointError):
+            return np.sqrt(sum(map(np.square, others), np.square(first)))
+    return functools.reduce(np.hypot, others, first)
 
 
 def rough_moments(X: Matrix, weight: np.ndarray) -> Moments:

@@ -26,6 +26,7 @@ from skedu._core.weights import check_sample_weight, class_weights
 from skedu.linear_model._base import BaseLinearClassifier
 from skedu.linear_model._objective import Design
 from skedu.linear_model._scaling import Scaling, rough_moments
+from skedu.linear_model._used_columns import UsedColumns
 from skedu.svm._linear_solvers import DualDescent, PrimalHinge, PrimalSquaredHinge
 
 Solver = DualDescent | PrimalHinge | PrimalSquaredHinge
@@ -163,7 +164,7 @@ class LinearSVC(BaseLinearClassifier, IterativeEstimator):
         self
             The fitted model.
         """
-        features = self._check_features(X, reset=True)
+        features, columns = self._narrowed(self._check_features(X, reset=True))
         self.classes_, codes = check_labels(self, y, features.shape[0])
         weight = check_sample_weight(sample_weight, len(codes))
         require_two_classes(self, int(np.count_nonzero(np.bincount(codes, weight))))
@@ -187,10 +188,10 @@ class LinearSVC(BaseLinearClassifier, IterativeEstimator):
             for _ in progress:
                 map_in_threads(lambda solver: solver.step(), running, n_threads)
                 loss = self.C * total * sum(solver.value for solver in solvers)
-                progress.record(lambda: _model(solvers), loss=loss)
+                progress.record(lambda: _model(solvers, columns), loss=loss)
                 if not (running := [solver for solver in running if not solver.done]):
                     break
-            self.coef_, self.intercept_ = _model(solvers).values()
+            self.coef_, self.intercept_ = _model(solvers, columns).values()
             self.n_iter_ = progress.n_iter
         if not (progress.stopped or all(solver.converged for solver in solvers)):
             self._warn_not_converged()
@@ -234,6 +235,6 @@ class LinearSVC(BaseLinearClassifier, IterativeEstimator):
         )
 
 
-def _model(solvers: list[Solver]) -> dict[str, Any]:
+def _model(solvers: list[Solver], columns: UsedColumns) -> dict[str, Any]:
     coefs, intercepts = zip(*(s.design.to_model(s.V) for s in solvers), strict=True)
-    return {"coef_": np.vstack(coefs), "intercept_": np.concatenate(intercepts)}
+    return {"coef_": columns.widen(np.vstack(coefs)), "intercept_": np.concatenate(intercepts)}

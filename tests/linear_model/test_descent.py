@@ -222,3 +222,17 @@ def test_threads_do_not_change_the_model():
     expected = model.fit(X, y).coef_
     with threadpool_limits(1):
         assert_array_equal(model.fit(X, y).coef_, expected)
+
+
+@pytest.mark.parametrize("options", [{}, {"average": True}, {"eta0": 0.1, "penalty": "l1"}])
+def test_columns_that_a_stream_never_uses_change_nothing(options):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((120, 200), density=0.02, format="csr", rng=rng)
+    hashed = sparse.csr_array((X.data, 7 + 300 * X.indices, X.indptr), shape=(120, 60_000))
+    y = X @ rng.normal(size=200)
+    narrow, wide = (SGDRegressor(random_state=0, **options) for _ in range(2))
+    for rows in np.array_split(np.arange(120), 4):
+        narrow.partial_fit(X[rows].toarray(), y[rows])
+        wide.partial_fit(hashed[rows], y[rows])
+    assert_allclose(wide.coef_[7::300], narrow.coef_, atol=1e-9)
+    assert np.count_nonzero(wide.coef_) == np.count_nonzero(narrow.coef_)

@@ -1,0 +1,57 @@
+"""Leaving out the columns that sparse data never use, which for hashed text are most."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from skedu._core.features import Matrix
+
+#: Fewer columns than this cost less to keep than to leave out.
+_MANY_COLUMNS = 20_000
+
+
+class UsedColumns(NamedTuple):
+    """Which of `n_features` columns a solver works on; None stands for all."""
+
+    kept: np.ndarray | None
+    n_features: int
+
+    @classmethod
+    def of(cls, X: Matrix, coef: np.ndarray | None, seen: dict[str, Any]) -> "UsedColumns":
+        """Those that X, `coef` or an earlier chunk uses. The statistics in `seen` grow to match."""
+        earlier = seen.get("columns")
+        if earlier is None and ("n_steps" in seen or not _is_wide_and_sparse(X)):
+            return cls(None, X.shape[1])
+        is_used = np.zeros(X.shape[1], bool) if coef is None else (coef != 0).any(axis=0)
+        is_used[X.indices if sparse.issparse(X) else slice(None)] = True
+        is_used[0 if earlier is None else earlier] = True
+        seen["columns"] = kept = np.flatnonzero(is_used)
+        if earlier is not None and "column_statistics" in seen:
+            draws, *statistics = seen["column_statistics"]
+            grown = np.zeros((len(statistics), len(kept)))
+            grown[:, kept.searchsorted(earlier)] = statistics
+            seen["column_statistics"] = draws, *grown
+        return cls(kept, X.shape[1])
+
+    def narrow(self, X: Matrix) -> Matrix:
+        """The kept columns of a matrix whose others are all 0."""
+        if self.kept is None:
+            return X
+        if not sparse.issparse(X):
+            return X.take(self.kept, axis=1)
+        place = np.empty(self.n_features, X.indices.dtype)
+        place[self.kept] = np.arange(len(self.kept))
+        return sparse.csr_array((X.data, place[X.indices], X.indptr), (X.shape[0], len(self.kept)))
+
+    def widen(self, coef: np.ndarray) -> np.ndarray:
+        """The inverse of `narrow`."""
+        if self.kept is None:
+            return coef
+        wide = np.zeros((len(coef), self.n_features))
+        wide[:, self.kept] = coef
+        return wide
+
+
+def _is_wide_and_sparse(X: Matrix) -> bool:
+    return sparse.issparse(X) and X.shape[1] > _MANY_COLUMNS
