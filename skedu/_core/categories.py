@@ -9,14 +9,15 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted, validate_data
 
+from skedu._core.columns import check_column_names, check_width, column_name
 from skedu._core.features import (
+    LARGEST_EXACT_INTEGER,
     Matrix,
     as_frame,
     as_matrix,
     check_features,
-    column_name,
+    plain_numbers,
     require_finite,
 )
 from skedu._core.jit import jit
@@ -50,16 +51,19 @@ def learn_categories(
     _check_columns(estimator, X, reset)
     columns = np.flatnonzero(_chosen_columns(estimator, X, which, bools)).tolist()
     categories: Categories = [None] * X.shape[1]
-    if columns and _is_numeric_array(X):
-        for j, labels in zip(columns, _distinct_numbers(X, columns), strict=True):
-            categories[j] = labels
-        return apply_categories(estimator, X, categories, **options), categories
+    if columns and (numbers := plain_numbers(X)) is not None:
+        dtypes = [X.dtype] * X.shape[1] if X is numbers else X.dtypes.tolist()
+        distinct = _distinct_numbers(numbers, columns)
+        if _as_exact_floats(distinct) is not None:
+            for j, labels in zip(columns, distinct, strict=True):
+                categories[j] = labels.astype(dtypes[j])
+            return apply_categories(estimator, X, categories, **options), categories
     codes = {}
     for j in columns:
         found, positions = _factorize(estimator, X, j)
-        categories[j] = _sorted_labels(found)
+        categories[j] = sorted_labels(found)
         codes[j] = _codes(estimator, j, found, categories[j])[positions]
-    return _matrix_with_codes(estimator, X, codes, options), categories
+    return _finite_matrix(estimator, _with_codes(X, codes), options), categories
 
 
 def apply_categories(estimator: Any, X: Any, categories: Categories, **options: Any) -> Matrix:
@@ -72,17 +76,18 @@ def apply_categories(estimator: Any, X: Any, categories: Categories, **options: 
         return check_features(estimator, X, reset=False, allow_nan=True, **options)
 
     _check_columns(estimator, X, reset=False)
-    if columns and _is_numeric_array(X) and all(categories[j].dtype != object for j in columns):
-        matrix = np.array(as_matrix(estimator, X), order="C")
-        starts = np.cumsum([0] + [len(categories[j]) for j in columns])
-        labels = np.concatenate([categories[j] for j in columns], dtype=np.float64)
-        _encode_numbers(matrix, np.array(columns), labels, starts)
-        return _matrix_with_codes(estimator, matrix, {}, options)
+    if columns and plain_numbers(X) is not None:
+        labels = _as_exact_floats([categories[j] for j in columns])
+        if labels is not None:
+            matrix = np.array(as_matrix(estimator, X, order=None), order="C")
+            starts = np.cumsum([0] + [len(categories[j]) for j in columns])
+            _encode_numbers(matrix, np.array(columns), labels, starts)
+            return _finite_matrix(estimator, matrix, options)
     codes = {}
     for j in columns:
         found, positions = _factorize(estimator, X, j)
         codes[j] = _codes(estimator, j, found, categories[j])[positions]
-    return _matrix_with_codes(estimator, X, codes, options)
+    return _finite_matrix(estimator, _with_codes(X, codes), options)
 
 
 def _as_table(X: Any) -> Any:
@@ -109,15 +114,17 @@ def _is_numeric_array(X: Any) -> bool:
 
 
 def _check_columns(estimator: Any, X: Any, reset: bool) -> None:
-    if not reset and not hasattr(estimator, "n_features_in_"):
-        check_is_fitted(estimator)
-    # scikit-learn's check takes longer than a small prediction, and a bare array has no names.
-    if isinstance(X, np.ndarray) and not hasattr(estimator, "feature_names_in_"):
-        if reset:
-            estimator.n_features_in_ = X.shape[1]
-        if X.shape[1] == estimator.n_features_in_:
-            return
-    validate_data(estimator, X, reset=reset, skip_check_array=True)
+    check_column_names(estimator, X, reset=reset)
+    check_width(estimator, X.shape[1], reset=reset)
+
+
+def _as_exact_floats(categories: list[np.ndarray]) -> np.ndarray | None:
+    """Several columns' labels end to end, unless some are text or too large to stay distinct."""
+    labels = np.concatenate(categories)
+    if labels.dtype == object:
+        return None
+    labels = labels.astype(np.float64)
+    return labels if (abs(labels) < LARGEST_EXACT_INTEGER).all() else None
 
 
 def _chosen_columns(estimator: Any, X: Any, which: Any, bools: bool) -> np.ndarray:
@@ -188,7 +195,8 @@ def _factorize(estimator: Any, X: Any, j: int) -> tuple[list[Any], np.ndarray]:
     return list(position), np.fromiter(map(position.__getitem__, values), np.intp, len(values))
 
 
-def _sorted_labels(found: list[Any]) -> np.ndarray:
+def sorted_labels(found: list[Any]) -> np.ndarray:
+    """Distinct values in order, without gaps: an array of numbers, or else of objects."""
     labels = [label for label in found if not is_missing(label)]
     if all(isinstance(label, int | float | np.number | np.bool_) for label in labels):
         return np.unique(labels)
@@ -213,36 +221,31 @@ def _codes(estimator: Any, j: int, found: list[Any], labels: np.ndarray) -> np.n
     return codes
 
 
-def _matrix_with_codes(
-    estimator: Any, X: Any, codes: dict[int, np.ndarray], options: dict[str, Any]
-) -> Matrix:
-    """Put codes in place of labels, in a copy, and convert that as any table of numbers."""
-    if nw.dependencies.is_pandas_dataframe(X):
-        X = X.copy(deep=False)
-        for j, dtype in enumerate(X.dtypes):
-            if j in codes or dtype == np.dtype(object):
-                X.isetitem(j, codes[j] if j in codes else _gaps_as_nan(X.iloc[:, j].to_numpy()))
-    elif isinstance(X, np.ndarray):
-        if codes or X.dtype == object:
-            X = X.astype(object)
-            for j in range(X.shape[1]):
-                X[:, j] = codes[j] if j in codes else _gaps_as_nan(X[:, j])
-    elif codes:
-        frame = nw.from_native(X, eager_only=True)
-        X = frame.with_columns(
-            nw.new_series(frame.columns[j], column, backend=frame.implementation)
-            for j, column in codes.items()
-        ).to_native()
+def _finite_matrix(estimator: Any, X: Any, options: dict[str, Any]) -> Matrix:
     matrix = as_matrix(estimator, X, **options)
     require_finite(estimator, matrix, allow_nan=True)
     return matrix
 
 
-def _gaps_as_nan(column: np.ndarray) -> np.ndarray:
-    """NumPy reads None as NaN by itself, but not pandas' NA."""
-    if set(map(type, column)) <= {int, float, type(None)}:
-        return column
-    return np.where(list(map(is_missing, column)), np.nan, column)
+def _with_codes(X: Any, codes: dict[int, np.ndarray]) -> Any:
+    """A copy of the table, with codes in place of labels."""
+    if not codes:
+        return X
+    if nw.dependencies.is_pandas_dataframe(X):
+        X = X.copy(deep=False)
+        for j, column in codes.items():
+            X.isetitem(j, column)
+    elif isinstance(X, np.ndarray):
+        X = X.astype(object)
+        for j, column in codes.items():
+            X[:, j] = column
+    else:
+        frame = nw.from_native(X, eager_only=True)
+        X = frame.with_columns(
+            nw.new_series(frame.columns[j], column, backend=frame.implementation)
+            for j, column in codes.items()
+        ).to_native()
+    return X
 
 
 def _distinct_numbers(X: np.ndarray, columns: list[int]) -> list[np.ndarray]:

@@ -1,16 +1,20 @@
 """Turning the X that users hold into a clean array, or an error that names the column."""
 
-from typing import Any, Literal
+import datetime
+from typing import Any, Literal, NoReturn
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array
+
+from skedu._core.columns import check_column_names, check_width, column_name
+from skedu._core.targets import is_missing
 
 #: A NumPy array or a SciPy sparse array.
 Matrix = Any
 
-_LARGEST_EXACT_INTEGER = 2**53
+LARGEST_EXACT_INTEGER = 2**53
 
 
 def check_features(
@@ -31,18 +35,10 @@ def check_features(
     and comes back with sorted indices and no duplicates. ``check_finite=False`` saves a pass
     over X for a caller that will run `require_finite` when its own result is not finite.
     """
-    if not reset:
-        check_is_fitted(estimator)
     # Names come first: a missing column explains a wrong width or a gap better than they do.
-    validate_data(estimator, X, reset=reset, skip_check_array=True, ensure_2d=False)
+    check_column_names(estimator, X, reset=reset)
     X = as_matrix(estimator, X, sparse_format=sparse_format, keep_float32=keep_float32, order=order)
-    if reset:
-        estimator.n_features_in_ = X.shape[1]
-    elif X.shape[1] != estimator.n_features_in_:
-        raise ValueError(
-            f"X has {X.shape[1]} features, but {type(estimator).__name__} is expecting "
-            f"{estimator.n_features_in_} features as input."
-        )
+    check_width(estimator, X.shape[1], reset=reset)
     if check_finite:
         require_finite(estimator, X, allow_nan=allow_nan)
     return X
@@ -83,8 +79,10 @@ def as_matrix(
                 input_name="X",
             )
         except (ValueError, TypeError):
-            _refuse_text(estimator, X)
-            raise
+            if not (columns := _python_columns(X)):
+                raise
+            floats = [_as_floats(estimator, j, column) for j, column in enumerate(columns)]
+            matrix = np.asarray(np.transpose(floats), order=order)
     if sparse.issparse(matrix):
         return _canonical(matrix)
     _refuse_merged_integers(estimator, X, matrix)
@@ -125,12 +123,6 @@ def _user(estimator: Any) -> str:
     return estimator if isinstance(estimator, str) else type(estimator).__name__
 
 
-def column_name(estimator: Any, index: Any) -> str:
-    """How an error refers to a column: by its name if it has one."""
-    names = getattr(estimator, "feature_names_in_", ())
-    return f"column {names[index]!r}" if index < len(names) else f"column {index}"
-
-
 def as_frame(X: Any) -> nw.DataFrame[Any] | None:
     """X as a narwhals frame, or None if it is not a table of pandas, Polars or the like."""
     return nw.from_native(X, eager_only=True) if nw.dependencies.is_into_dataframe(X) else None
@@ -142,30 +134,51 @@ def _refuse_dates(estimator: Any, X: Any) -> None:
     else:
         dates = [0] if isinstance(X, np.ndarray) and X.dtype.kind in "mM" else []
     if dates:
+        _refuse_date_column(estimator, dates[0])
+
+
+def _refuse_date_column(estimator: Any, j: int) -> NoReturn:
+    raise ValueError(
+        f"X has dates or times in {column_name(estimator, j)}. Convert them to "
+        "numbers first, such as the days since a fixed date."
+    )
+
+
+def _python_columns(X: Any) -> list[list[Any]]:
+    """The columns of a non-empty table, or of an array of text or objects, as lists."""
+    if (frame := as_frame(X)) is not None and len(frame):
+        return [column.to_list() for column in frame.iter_columns()]
+    if isinstance(X, np.ndarray) and X.ndim == 2 and X.size and X.dtype.kind in "OUST":
+        return X.T.tolist()
+    return []
+
+
+def _as_floats(estimator: Any, j: int, column: list[Any]) -> list[float]:
+    """Convert column j a value at a time: slow, but it knows every gap and what to blame."""
+    floats = []
+    for value in column:
+        try:
+            floats.append(float(value))
+        except (ValueError, TypeError) as error:
+            if not (np.ndim(value) == 0 and is_missing(value)):
+                _refuse_value(estimator, j, value, error)
+            floats.append(np.nan)
+    return floats
+
+
+def _refuse_value(estimator: Any, j: int, value: Any, error: Exception) -> NoReturn:
+    column, user = column_name(estimator, j), _user(estimator)
+    is_period = hasattr(value, "to_timestamp")
+    if is_period or isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        _refuse_date_column(estimator, j)
+    if isinstance(value, complex):
+        raise ValueError(f"Complex data not supported: {column} must be real.") from None
+    cure = "Encode it with sklearn.preprocessing.OneHotEncoder in a ColumnTransformer, or drop it."
+    if isinstance(value, str | bytes):
         raise ValueError(
-            f"X has dates or times in {column_name(estimator, dates[0])}. Convert them to "
-            "numbers first, such as the days since a fixed date."
-        )
-
-
-def _refuse_text(estimator: Any, X: Any) -> None:
-    frame = as_frame(X)
-    if frame is not None:
-        columns = [column.to_list() for column in frame.iter_columns()]
-    elif isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "OUST":
-        columns = X.T.tolist()
-    else:
-        return
-    for j, column in enumerate(columns):
-        for text in dict.fromkeys(value for value in column if isinstance(value, str | bytes)):
-            try:
-                float(text)
-            except ValueError:
-                raise ValueError(
-                    f"X has text in {column_name(estimator, j)} (could not convert string to "
-                    f"float: {text!r}), but {_user(estimator)} needs numbers. Encode it "
-                    "with sklearn.preprocessing.OneHotEncoder in a ColumnTransformer, or drop it."
-                ) from None
+            f"X has text in {column} ({error}), but {user} needs numbers. {cure}"
+        ) from None
+    raise TypeError(f"X has {value!r} in {column} ({error}). {cure}") from None
 
 
 def _refuse_merged_integers(estimator: Any, X: Any, matrix: np.ndarray) -> None:
@@ -173,11 +186,11 @@ def _refuse_merged_integers(estimator: Any, X: Any, matrix: np.ndarray) -> None:
     if isinstance(X, np.ndarray):
         if X.dtype.kind not in "iu" or X.itemsize < 8:
             return
-    elif as_frame(X) is None:
+    elif not nw.dependencies.is_into_dataframe(X):
         return
-    if not max(matrix.max(), -matrix.min()) < _LARGEST_EXACT_INTEGER:
+    if not max(matrix.max(), -matrix.min()) < LARGEST_EXACT_INTEGER:
         frame = as_frame(X)
-        for j in np.flatnonzero((np.abs(matrix) >= _LARGEST_EXACT_INTEGER).any(axis=0)).tolist():
+        for j in np.flatnonzero((np.abs(matrix) >= LARGEST_EXACT_INTEGER).any(axis=0)).tolist():
             given = X[:, j] if frame is None else frame[:, j].drop_nulls().to_numpy()
             if given.dtype.kind in "iu" and np.unique(given).size > np.unique(given * 1.0).size:
                 raise ValueError(

@@ -1,5 +1,6 @@
 """The one Numba decorator, with a disk cache that is safe to share and never stale."""
 
+import contextlib
 import functools
 import hashlib
 import inspect
@@ -54,7 +55,8 @@ class _CachePerSignature(NullCache):
         return self._files_for(signature).load_overload(signature, context)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        self._files_for(signature).save_overload(signature, compiled)
+        with contextlib.suppress(OSError):  # a full disk is no reason for a fit to fail
+            self._files_for(signature).save_overload(signature, compiled)
 
     def _files_for(self, signature: Any) -> Any:
         digest = hashlib.sha256(f"{signature} {numba.config.BOUNDSCHECK}".encode())

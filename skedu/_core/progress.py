@@ -9,7 +9,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn import get_config
 from sklearn.callback import CallbackSupportMixin, with_callbacks
+from sklearn.utils.metadata_routing import process_routing
 
 from skedu._core.base import Estimator, Method, fit_method
 
@@ -61,8 +63,7 @@ class Progress:
         self._estimator = estimator
         self._total = None if total is None else int(total)
         self._task_name = task_name
-        metadata = None if sample_weight is None else {"sample_weight": sample_weight}
-        self._task = {"estimator": estimator, "X": X, "y": y, "metadata": metadata}
+        self._data = X, y, sample_weight
         self._earlier = getattr(estimator, "history_", {}) if resume else {}
         self._columns: dict[str, list[float]] = {"loss": []}
         self._has_callbacks = bool(getattr(estimator, "_skl_callbacks", None))
@@ -76,8 +77,9 @@ class Progress:
 
     def __enter__(self) -> Self:
         if self._has_callbacks:
+            self._at_begin, self._at_end = _hook_arguments(self._estimator, *self._data)
             self._root = self._estimator._init_callback_context(max_subtasks=self._total)
-            self._root.call_on_fit_task_begin(**self._task)
+            self._root.call_on_fit_task_begin(**self._at_begin)
         if self._estimator.verbose:
             self._bar = _start_bar(type(self._estimator).__name__, self._total)
         return self
@@ -90,13 +92,13 @@ class Progress:
     def _begin_iteration(self) -> None:
         if self._has_callbacks and self._iteration is None:
             self._iteration = self._root.subcontext(task_name=self._task_name)
-            self._iteration.call_on_fit_task_begin(**self._task)
+            self._iteration.call_on_fit_task_begin(**self._at_begin)
 
     def _end_iteration(self, snapshot: Snapshot | None) -> None:
         if self._iteration is not None:
             iteration, self._iteration = self._iteration, None
             self.stopped |= iteration.call_on_fit_task_end(
-                **self._task, reconstruction_attributes=snapshot
+                **self._at_end, reconstruction_attributes=snapshot
             )
 
     def record(self, snapshot: Snapshot | None = None, /, *, loss: float, **more: float) -> None:
@@ -123,7 +125,19 @@ class Progress:
             self._estimator.history_ = _joined(self._earlier, self._columns)
             self._end_iteration(None)  # one that the loop left before recording it
             if self._has_callbacks:
-                self._root.call_on_fit_task_end(**self._task, reconstruction_attributes={})
+                self._root.call_on_fit_task_end(**self._at_end, reconstruction_attributes={})
+
+
+def _hook_arguments(estimator: Any, X: Any, y: Any, sample_weight: Any) -> list[dict[str, Any]]:
+    """What the callbacks get when a task begins, and when it ends."""
+    given = {} if sample_weight is None else {"sample_weight": sample_weight}
+    metadata = [given, given]
+    # From scikit-learn 1.10 on, routing sends a callback only what it has asked for.
+    routes = hasattr(estimator, "_add_callback_routing") and get_config()["enable_metadata_routing"]
+    if given and routes:
+        routed = process_routing(estimator, "fit", **given).callback
+        metadata = [routed.on_fit_task_begin, routed.on_fit_task_end]
+    return [{"estimator": estimator, "X": X, "y": y, "metadata": m or None} for m in metadata]
 
 
 def _joined(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, np.ndarray]:

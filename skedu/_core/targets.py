@@ -1,5 +1,6 @@
 """Checking y: numbers for a regressor, labels for a classifier."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,14 @@ def check_targets(estimator: Any, y: Any, n_rows: int, *, multi_output: bool = F
 
 def check_labels(estimator: Any, y: Any, n_rows: int) -> tuple[np.ndarray, np.ndarray]:
     """Return a classifier's sorted classes, and each row's position among them."""
-    return encode_labels(target_array(estimator, y, n_rows))
+    classes, codes = encode_labels(target_array(estimator, y, n_rows))
+    if n_rows > 20 and len(classes) > n_rows / 2:
+        warnings.warn(
+            f"y has {len(classes)} classes in {n_rows} rows. If these are amounts rather than "
+            "labels, use a regressor.",
+            stacklevel=2,
+        )
+    return classes, codes
 
 
 def target_array(estimator: Any, y: Any, n_rows: int, *, multi_output: bool = False) -> np.ndarray:
@@ -45,6 +53,8 @@ def target_array(estimator: Any, y: Any, n_rows: int, *, multi_output: bool = Fa
     # NumPy turns a gap in a list of strings into the label "nan".
     if isinstance(given, list | tuple) and y.dtype.kind == "U" and any(map(is_missing, given)):
         raise _missing_targets()
+    if y.dtype.kind == "T":  # scikit-learn's metrics cannot score NumPy's newer strings
+        y = y.astype(object)
     if y.dtype.kind == "c":
         raise ValueError("Complex data not supported: y must be real.")
     if y.ndim != 1 and not (multi_output and y.ndim == 2 and y.shape[1]):

@@ -7,7 +7,8 @@ from scipy import sparse
 from sklearn.utils import Tags
 
 from skedu._core.categories import Categories
-from skedu._core.features import Matrix, column_name
+from skedu._core.columns import column_name
+from skedu._core.features import Matrix
 from skedu._core.params import NONE, real
 from skedu._core.threads import map_in_threads
 from skedu.naive_bayes._base import BaseDiscreteNB, Batch, log, smoothed_log_shares

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from skedu._core.categories import Categories
-from skedu._core.features import as_matrix, column_name
+from skedu._core.columns import column_name
+from skedu._core.features import as_matrix
 from skedu._core.params import ARRAY_LIKE, NONE, real
 from skedu._core.threads import map_in_threads
 from skedu.naive_bayes import _normal

@@ -6,12 +6,11 @@ longer than the model itself. So a block is converted and checked when its turn 
 
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skedu._core.features import Matrix, check_features, require_finite
+from skedu._core.columns import check_column_names, check_width
+from skedu._core.features import Matrix, check_features, plain_numbers, require_finite
 from skedu._core.threads import blocks
 
 _VALUES_PER_BLOCK = 2**18
@@ -19,11 +18,11 @@ _VALUES_PER_BLOCK = 2**18
 
 def check_columns(estimator: Any, X: Any, *, reset: bool, takes_sparse: bool = False) -> Matrix:
     """Check X as `check_features` does, but leave a dense X's type and values to `dense_rows`."""
-    plain = _as_plain_matrix(X, takes_sparse)
+    is_csr = takes_sparse and sparse.issparse(X) and X.format == "csr"
+    plain = X if is_csr else plain_numbers(X)
     if plain is not None and plain.ndim == 2 and plain.size and plain.dtype.kind in "fiub":
-        if not reset and not hasattr(estimator, "classes_"):
-            check_is_fitted(estimator)
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        check_column_names(estimator, X, reset=reset)
+        check_width(estimator, plain.shape[1], reset=reset)
         X = plain
     else:
         X = check_features(
@@ -38,15 +37,6 @@ def check_columns(estimator: Any, X: Any, *, reset: bool, takes_sparse: bool = F
     if sparse.issparse(X) and X.dtype.kind == "f":
         require_finite(estimator, X)
     return X
-
-
-def _as_plain_matrix(X: Any, takes_sparse: bool) -> Matrix | None:
-    """X as an array or a CSR matrix, if that takes no conversion."""
-    if type(X) is np.ndarray or (takes_sparse and sparse.issparse(X) and X.format == "csr"):
-        return X
-    if nw.dependencies.is_pandas_dataframe(X) and len(dtypes := set(X.dtypes)) == 1:
-        return X.to_numpy() if isinstance(dtypes.pop(), np.dtype) else None
-    return None
 
 
 def dense_rows(estimator: Any, X: np.ndarray, rows: slice) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from skedu._core.categories import _sorted_labels
+from skedu._core.categories import sorted_labels
 from skedu._core.jit import jit
 from skedu._core.threads import map_in_threads
 from skedu.naive_bayes._base import Batch
@@ -69,7 +69,7 @@ def _without_unused(table: Table) -> Table:
 
 def _union(*tables: Table) -> Table:
     labels: list[Any] = [label for table in tables for label in table.categories.tolist()]
-    categories = _sorted_labels(list(dict.fromkeys(labels)))
+    categories = sorted_labels(list(dict.fromkeys(labels)))
     position = {label: k for k, label in enumerate(categories.tolist())}
     counts = np.zeros((len(tables[0].counts), len(categories)))
     for table in tables:

@@ -101,3 +101,14 @@ def test_errors_name_the_cause():
     _, categories = learn_categories(bare, np.eye(3), "all")
     with pytest.raises(ValueError, match="expecting 3 features"):
         apply_categories(bare, np.eye(2), categories)
+
+
+def test_numeric_table_keeps_each_columns_type_and_its_large_labels():
+    ids = 2**60 + np.array([0, 1, 1, 2])
+    small = pd.DataFrame({"size": [3, 1, 3, 2], "share": [0.5, 0.1, 0.5, 0.1], "on": ids % 2 > 0})
+    for table, last in ((small, [0, 1, 1, 0]), (small.assign(id=ids), [0, 1, 1, 2])):
+        model = Model()
+        matrix, categories = learn_categories(model, table, "all")
+        assert [labels.dtype for labels in categories] == table.dtypes.tolist()
+        assert_array_equal(matrix[:, [0, 1, -1]].T, [[2, 0, 2, 1], [1, 0, 1, 0], last])
+        assert_array_equal(apply_categories(model, table, categories), matrix)
