@@ -15,7 +15,13 @@ from skedu._core.progress import IterativeEstimator, Progress
 from skedu._core.weights import as_draws
 from skedu.linear_model._base import BaseSparsifiable, best_class, split_penalty
 from skedu.linear_model._descent import Descent, Schedule
-from skedu.linear_model._preconditioning import UNBOUNDED, Settings, as_given, preconditioned
+from skedu.linear_model._preconditioning import (
+    UNBOUNDED,
+    Settings,
+    Terrain,
+    as_given,
+    preconditioned,
+)
 from skedu.linear_model._rows import first_state
 from skedu.linear_model._stopping import Referee, passes_to_judge
 from skedu.linear_model._updates import Rule, table_of_facts
@@ -121,6 +127,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
             self._finish(descent, task, n_iter=1)
 
     def _plan(self, task: Task, validation_fraction: float) -> Visits:
+        """Turn the weights into visits, and draw the seed of this call."""
         if not task.weight.all():
             require_finite(self, task.X)  # the other rows are checked as they are scaled
         so_far, is_shuffled = self._so_far, self.shuffle and self.batch_size is not None
@@ -142,50 +149,31 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         return plan_visits(task, draws, is_shuffled, validation_fraction, seed)
 
     def _begin(self, task: Task, visits: Visits, coef: Any, intercept: Any) -> Descent:
-        """Set up a descent from the given model, in the caller's units if `eta0` is given."""
-        loss, so_far = self._loss(), self._so_far
+        """Set up a descent from the given model, or from scratch where that is None."""
+        so_far = self._so_far
         l2, l1 = split_penalty(self.penalty, self.alpha, self.l1_ratio)
         batch_size = int(min(self.batch_size or len(visits.order), len(visits.order)))
         coef, intercept = _checked_start(coef, intercept, (task.n_outputs, task.X.shape[1]))
         columns = UsedColumns.of(task.X, coef, so_far)
-        narrow_task = task._replace(X=columns.narrow(task.X))
-        if self.eta0 is None:
-            is_constant = self.learning_rate == "constant"
-            settings = Settings(
-                loss, l2, bool(self.fit_intercept), batch_size, is_constant, self._counts_mistakes
-            )
-            terrain = preconditioned(narrow_task, visits, settings, seen=so_far)
-        else:
-            terrain = as_given(narrow_task, self.eta0, l2)
+        terrain = self._terrain(task._replace(X=columns.narrow(task.X)), visits, l2, batch_size)
         if not terrain.is_finite:
             self._refuse(task.X)
 
         if intercept is None or not self.fit_intercept:
             intercept = np.full(task.n_outputs, terrain.guess if coef is None else 0.0)
-        coef = (
-            np.zeros((task.n_outputs, terrain.A.shape[1])) if coef is None else columns.narrow(coef)
-        )
-        W, b = terrain.scaling.from_model(coef, intercept)
-        sums = np.zeros((len(W), W.shape[1] + 1)) if self.average else None
-        if self.average and so_far.get("n_summed"):
-            average = columns.narrow(np.atleast_2d(self._dense_coef())), self.intercept_
-            sums = so_far["n_summed"] * np.column_stack(terrain.scaling.from_model(*average))
-        descent = Descent(
+        if coef is None:
+            W, b = np.zeros((task.n_outputs, terrain.A.shape[1])), intercept.copy()
+        else:
+            W, b = terrain.scaling.from_model(columns.narrow(coef), intercept)
+        self._note_first_loss(task, visits, terrain.A, W, b)
+        return Descent(
             A=terrain.A,
             columns=columns,
             scaling=terrain.scaling,
             facts=table_of_facts(task, visits.weight, terrain.largest_rate),
             order=visits.order,
-            loss=loss,
-            rule=Rule(
-                batch_size=batch_size,
-                fit_intercept=bool(self.fit_intercept),
-                l2=float(terrain.shared_l2),
-                settle_after=float(terrain.settle_after),
-                first_class=0 if task.n_outputs > 1 else -1,
-                negative=self._negative,
-                stop_without_mistakes=self._counts_mistakes,
-            ),
+            loss=self._loss(),
+            rule=self._rule(task, terrain, batch_size),
             schedule=self._schedule(float(terrain.rate)),
             W=W,
             b=b,
@@ -193,17 +181,40 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
             l1=l1 / terrain.scaling.scale if l1 else None,
             shuffler=first_state(so_far["seed"]) if self.shuffle and self.batch_size else None,
             n_steps=so_far.get("n_steps", 0),
-            sums=sums,
+            sums=self._sums_so_far(task, terrain, columns) if self.average else None,
             n_summed=so_far.get("n_summed", 0),
             average_after=max(int(self.average) - 1, 0) // batch_size,
         )
-        if self._can_diverge:
-            # A later chunk is measured against zero weights, as the model may be diverging already.
-            starts = [so_far.get("worst_loss", 0.0), self._loss_at(0.0, task, visits)]
-            if "n_steps" not in so_far and (W.any() or b.any()):
-                starts.append(self._loss_at(terrain.A @ W.T + b, task, visits))
-            so_far["worst_loss"] = max(starts)
-        return descent
+
+    def _terrain(self, task: Task, visits: Visits, l2: float, batch_size: int) -> Terrain:
+        if self.eta0 is not None:
+            return as_given(task, self.eta0, l2)
+        settings = Settings(
+            self._loss(),
+            l2,
+            bool(self.fit_intercept),
+            batch_size,
+            is_constant=self.learning_rate == "constant",
+            is_perceptron=self._counts_mistakes,
+        )
+        return preconditioned(task, visits, settings, seen=self._so_far)
+
+    def _rule(self, task: Task, terrain: Terrain, batch_size: int) -> Rule:
+        return Rule(
+            batch_size=batch_size,
+            fit_intercept=bool(self.fit_intercept),
+            l2=float(terrain.shared_l2),
+            settle_after=float(terrain.settle_after),
+            first_class=0 if task.n_outputs > 1 else -1,
+            negative=self._negative,
+            stop_without_mistakes=self._counts_mistakes,
+        )
+
+    def _sums_so_far(self, task: Task, terrain: Terrain, columns: UsedColumns) -> np.ndarray:
+        if not (n_summed := self._so_far.get("n_summed")):
+            return np.zeros((task.n_outputs, terrain.A.shape[1] + 1))
+        average = columns.narrow(np.atleast_2d(self._dense_coef())), self.intercept_
+        return n_summed * np.column_stack(terrain.scaling.from_model(*average))
 
     def _schedule(self, rate: float) -> Schedule:
         damping = self._so_far.get("damping", 1.0)
@@ -217,11 +228,11 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         return Schedule(rate, rate * self.alpha, 1.0, damping)
 
     def _referee(self, descent: Descent, task: Task, visits: Visits) -> Referee:
-        window = 1
-        if not self.early_stopping and (
-            self.eta0 is None or self.tol is None or self._counts_mistakes
-        ):
-            window = passes_to_judge(len(descent.order) / descent.rule.batch_size)
+        # A given rate keeps the plain meaning of n_iter_no_change, which counts single passes.
+        is_plain = self.eta0 is not None and self.tol is not None and not self._counts_mistakes
+        steps_per_pass = len(descent.order) / descent.rule.batch_size
+        window = 1 if is_plain or self.early_stopping else passes_to_judge(steps_per_pass)
+        # Losses below these shares of guessing's hardly change predictions any more.
         if task.codes is None:
             mean = visits.draws @ task.y / visits.draws.sum()
             smallest_loss = 0.05 * self._loss_at(mean, task, visits)
@@ -269,12 +280,21 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
     def _can_diverge(self) -> bool:
         return self.eta0 is not None and isinstance(self._loss(), UNBOUNDED)
 
+    def _note_first_loss(
+        self, task: Task, visits: Visits, A: Matrix, W: np.ndarray, b: np.ndarray
+    ) -> None:
+        """Keep the highest loss that a sound descent could start from."""
+        if self._can_diverge:
+            starts = [self._so_far.get("first_loss", 0.0), self._loss_at(0.0, task, visits)]
+            # The model that a later chunk starts from may be diverging already.
+            if "n_steps" not in self._so_far and (W.any() or b.any()):
+                starts.append(self._loss_at(A @ W.T + b, task, visits))
+            self._so_far["first_loss"] = max(starts)
+
     def _check_loss(self, loss: float, task: Task, has_settled: bool) -> None:
         """Too high a rate need not overflow: it may leave the loss far above where it began."""
-        if (
-            self._can_diverge
-            and loss > (3 if has_settled else 1000) * self._so_far["worst_loss"] > 0
-        ):
+        tolerated = 3 if has_settled else 1000
+        if self._can_diverge and loss > tolerated * self._so_far["first_loss"] > 0:
             self._refuse_divergence(task.X)
 
     def _refuse_divergence(self, X: Matrix) -> NoReturn:

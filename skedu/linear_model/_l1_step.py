@@ -12,7 +12,7 @@ from scipy import sparse
 from skedu._core.jit import jit
 from skedu.linear_model._blocks import cholesky, cholesky_solve
 from skedu.linear_model._objective import Objective, Point
-from skedu.linear_model._rows import column_at, shuffle, unpack
+from skedu.linear_model._rows import borrowing, column_at, shuffle, unpack
 
 #: The most weights for which the Hessian is formed.
 _MOST_WEIGHTS = 800
@@ -68,9 +68,8 @@ class L1Step:
     def _with_columns(self, point: Point) -> np.ndarray:
         """Follow how the scores change, so that a weight's update reads only its own column."""
         objective, V = self._objective, point.V.copy()
-        if objective.n_outputs == 1:
-            bend, p = point.bend, np.zeros_like(point.bend)
-        else:
+        bend, p = point.bend, None
+        if objective.n_outputs > 1:
             bend, p = point.bend * objective.share, point.bend
         # A weight at 0 stays there unless its gradient outweighs the penalty.
         moving = np.flatnonzero((V != 0) | (np.abs(point.gradient) > objective.l1))
@@ -80,7 +79,7 @@ class L1Step:
             self._shuffler = shuffle(moving, self._shuffler)
             gain = _sweep_columns(*self._columns, *model, moving, V, change, mean_change)
             gained += gain
-            if gain <= gained * min(0.02, max(self._progress**0.5 / 10, 1e-4)):
+            if gain <= gained * min(0.02, max(self._progress**0.5 / 10, 1e-3)):
                 break
         return V
 
@@ -130,6 +129,7 @@ def _sweep_hessian(
     return gain
 
 
+@borrowing
 @jit(fast_sums=True)
 def _sweep_columns(
     values: np.ndarray,
@@ -139,13 +139,13 @@ def _sweep_columns(
     l2: np.ndarray,
     l1: np.ndarray,
     bend: np.ndarray,
-    p: np.ndarray,
+    p: np.ndarray | None,
     moving: np.ndarray,
     V: np.ndarray,
     change: np.ndarray,
     mean_change: np.ndarray,
 ) -> float:
-    """One sweep, where a row's Hessian in its scores is ``diag(bend) - outer(bend, p)``."""
+    """One sweep, where a row's Hessian in its scores is ``diag(bend) - outer(bend, p or 0)``."""
     gain = 0.0
     for weight in moving:
         k, j = weight // V.shape[1], weight % V.shape[1]
@@ -153,8 +153,12 @@ def _sweep_columns(
         slope, curvature = loss_gradient[k, j] + l2[j] * V[k, j], l2[j] + 1e-18
         for position in range(start, stop):
             i, a = column_at(rows, position, start), values[position]
-            slope += a * bend[k, i] * (change[k, i] - mean_change[i])
-            curvature += a * a * bend[k, i] * (1 - p[k, i])
+            if p is None:
+                slope += a * bend[k, i] * change[k, i]
+                curvature += a * a * bend[k, i]
+            else:
+                slope += a * bend[k, i] * (change[k, i] - mean_change[i])
+                curvature += a * a * bend[k, i] * (1 - p[k, i])
         best = soft_threshold(V[k, j] - slope / curvature, l1[j] / curvature)
         move, V[k, j] = best - V[k, j], best
         if move:
@@ -162,5 +166,6 @@ def _sweep_columns(
             for position in range(start, stop):
                 i, a = column_at(rows, position, start), values[position]
                 change[k, i] += move * a
-                mean_change[i] += move * a * p[k, i]
+                if p is not None:
+                    mean_change[i] += move * a * p[k, i]
     return gain
