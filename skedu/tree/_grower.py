@@ -1,0 +1,419 @@
+"""The one growth loop behind every tree, forest and booster.
+
+Nodes are handled in batches of consecutive numbers, a level of the tree at a time where that is
+not too much. A batch is described (`_criteria`), searched (`_search`) and split (`_partition`).
+"""
+
+import heapq
+import math
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skedu._core.threads import allowed_threads, map_in_threads
+from skedu.tree._criteria import describe_classes, describe_numbers
+from skedu.tree._histograms import store_histograms
+from skedu.tree._kernels import empty_lanes, kernel, unsigned
+from skedu.tree._medians import Chain
+from skedu.tree._partition import split
+from skedu.tree._pruning import prune
+from skedu.tree._search import keep_better, search
+from skedu.tree._state import (
+    ABSOLUTE_ERROR,
+    CRITERIA,
+    NODE,
+    NOTHING,
+    SETTINGS,
+    Sample,
+    Scratch,
+)
+from skedu.tree._structure import Tree, finished_tree
+from skedu.tree._table import SparseRanks, Table
+
+# Work is counted in values visited, rows times features.
+_WORK_IN_A_BATCH = 2**23
+_WORK_IN_A_CALL = 2**25
+_WORK_WORTH_THREADS = 2**17
+_WORK_WORTH_STORING = 2**14
+
+_X_LOG_X = np.arange(2**14) * np.log2(np.maximum(np.arange(2**14), 1))
+
+
+class Batch(NamedTuple):
+    """The nodes numbered from `first` to `stop`, and how many rows they hold."""
+
+    first: int
+    stop: int
+    n_rows: int
+
+
+class Grower:
+    """Grows trees on one table, one after another, in working space that it keeps.
+
+    `model` has the parameters of a decision tree. `n_rows` is the number of the caller's rows, to
+    which fractions refer, and `n_classes` has an entry for each output, or is None for numbers.
+    """
+
+    def __init__(
+        self,
+        model: Any,
+        table: Table,
+        sparse: SparseRanks | None,
+        shape: tuple[int, int],
+        n_rows: int,
+        n_classes: np.ndarray | None,
+        n_threads: int | None = None,
+    ) -> None:
+        self.model, self.table, self.sparse, self.n_classes = model, table, sparse, n_classes
+        self.n_threads = n_threads or allowed_threads()
+        self.n_features = len(table.is_categorical)
+        self.max_features = count_features(model.max_features, self.n_features)
+        self.settings = _settings(model, n_rows, self.max_features)
+        self.rules = self.settings[0]
+
+        n, n_outputs = shape
+        self.n_slots = n_outputs if n_classes is None else int(n_classes.sum())
+        self.n_levels = int(np.diff(table.offsets).max())
+        self.has_categories = bool(table.is_categorical.any())
+        self.sample = Sample(
+            order=np.empty((1, n), np.uint32),
+            y=np.empty(shape),
+            lanes=empty_lanes(n + 1),
+            slots=np.zeros((n + 1, n_outputs), np.uint32),
+            amounts=np.zeros((n + 1, n_outputs)),
+            node_of=np.empty(0 if sparse is None else n, np.int32),
+            x_log_x=_X_LOG_X,
+        )
+        self.nodes = np.empty(0, NODE)
+        self.values = np.empty((0, self.n_slots))
+        self.codes = np.empty(0, np.int64)
+        self.left_ranks = np.empty(n * self.has_categories, np.uint32)
+        self.spare = np.empty((2, n), np.uint32)
+        self.marks = np.zeros(self.n_levels, np.bool_)
+        self.slot_of = np.empty(self.n_slots, np.uint32)
+        self.idle_scratch: list[tuple[Scratch, Chain | None]] = []
+        self.shares: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
+        self._plan_histograms(n)
+
+    def grow(
+        self, y: np.ndarray, weight: np.ndarray, copies: np.ndarray, seed: int, criterion: str
+    ) -> Tree:
+        """Grow a tree on the rows of positive weight; each counts as `copies` rows."""
+        root = self._plant(y, weight, copies, seed, criterion)
+        if self.model.max_leaf_nodes is None:
+            self._grow_every_node(root)
+        else:
+            self._grow_best_first(root, self.model.max_leaf_nodes)
+        nodes = self.nodes[: self.rules.n_nodes]
+        alpha = self.model.ccp_alpha / self.impurity_unit
+        n_kept = prune(nodes, alpha) if alpha else len(nodes)
+        return finished_tree(self, nodes, n_kept)
+
+    def leaf_of_each_row(self, leaves: np.ndarray) -> np.ndarray:
+        """Write the last tree's leaf for each row that it was grown on, without a traversal."""
+        _label_rows(self.nodes[: self.rules.n_nodes], self.sample.order[0], leaves)
+        return leaves
+
+    def _grow_every_node(self, root: Batch) -> None:
+        waiting = [root]
+        while waiting:
+            batch = waiting.pop()
+            if batch.stop - batch.first > 2 and self._work(batch) > _WORK_IN_A_BATCH:
+                waiting += self._halves(batch)
+            elif self._search(batch) and (children := self._split(batch)).n_rows:
+                waiting.append(children)
+
+    def _grow_best_first(self, batch: Batch, max_leaves: int) -> None:
+        """Always split the leaf that gains most."""
+        candidates: list[tuple[float, int, int]] = []
+        for n_leaves in range(1, max_leaves + 1):
+            if n_leaves == max_leaves:
+                self._describe(batch)
+            elif self._search(batch):
+                for i in range(batch.first, batch.stop):
+                    node = self.nodes[i]
+                    if (gain := node["gain"]) >= 0:
+                        fall = gain * node["impurity"] * node["weight"]
+                        heapq.heappush(candidates, (-fall, i, int(node["stop"] - node["start"])))
+            if n_leaves == max_leaves or not candidates:
+                return
+            _, best, n_rows = heapq.heappop(candidates)
+            batch = self._split(Batch(best, best + 1, n_rows))
+            if not batch.n_rows:  # even the best split gains too little
+                return
+
+    def _plant(
+        self, y: np.ndarray, weight: np.ndarray, copies: np.ndarray, seed: int, criterion: str
+    ) -> Batch:
+        """Load the targets and the weights, in units that keep their squares within range."""
+        self._make_room(1)
+        n_rows, largest_y, largest_weight = _load_sample(
+            self.sample, y, weight, copies, self.settings, self.nodes, seed
+        )
+        self.rules["criterion"] = code = CRITERIA[criterion]
+        self.y_unit, self.weight_unit = _unit_for(largest_y), _unit_for(largest_weight)
+        if self.y_unit != 1:
+            self.sample.y[:] /= self.y_unit
+        if self.weight_unit != 1:
+            self.sample.lanes[:, 0] /= self.weight_unit
+        power = 2 if criterion == "squared_error" else 1
+        self.impurity_unit = min(max(math.prod([self.y_unit] * power), 2.0**-1022), 2.0**1023)
+        self.rules["min_decrease"] = self.model.min_impurity_decrease / self.impurity_unit
+
+        self.uses_medians = code == ABSOLUTE_ERROR
+        self.current = self.sample
+        if self.uses_medians:
+            rows = self.sample.order[0, :n_rows]
+            by_target = np.ascontiguousarray(rows[np.argsort(y[rows].T, axis=1, kind="stable")])
+            self.sample.order[0, :n_rows] = by_target[0]
+            if len(by_target) > 1:
+                self.current = self.sample._replace(order=by_target)
+        return Batch(0, 1, n_rows)
+
+    def _describe(self, batch: Batch) -> int:
+        """Give each node its value and impurity; return how many rows are in open nodes."""
+        arguments = self.current, self.settings, self.nodes, self.values, batch.first, batch.stop
+        if self.n_classes is None:
+            return describe_numbers(*arguments)
+        return describe_classes(*arguments, self.slot_of)
+
+    def _search(self, batch: Batch) -> bool:
+        """Find the nodes' best splits, with the features shared out if that is much work."""
+        n_open_rows = self._describe(batch)
+        if not n_open_rows:
+            return False
+        nodes = self.nodes[batch.first : batch.stop]
+        work = self._work(Batch(batch.first, batch.stop, n_open_rows))
+        n_shares = 1 if work < _WORK_WORTH_THREADS else self.n_threads
+        n_shares = min(n_shares * (1 + work // _WORK_IN_A_CALL), self.n_features)
+        shares = self._shares_of_features(n_shares)
+        if n_shares == 1:
+            self._search_share(batch.first, nodes, self.left_ranks, *shares[0])
+            return True
+        found = [(nodes, self.left_ranks)]
+        found += [(nodes.copy(), np.empty_like(self.left_ranks)) for _ in shares[1:]]
+        map_in_threads(
+            lambda k: self._search_share(batch.first, *found[k], *shares[k]),
+            range(n_shares),
+            self.n_threads,
+        )
+        for rivals in found[1:]:
+            keep_better(self.table, self.max_features, *found[0], *rivals)
+        return True
+
+    def _search_share(
+        self,
+        first: int,
+        nodes: np.ndarray,
+        left_ranks: np.ndarray,
+        is_mine: np.ndarray,
+        features: np.ndarray,
+    ) -> None:
+        table, sample = self.table, self.current
+        if len(self.stored):
+            store_histograms(
+                self.narrow_ranks,
+                table.offsets,
+                features,
+                sample.order[0],
+                sample.lanes,
+                nodes,
+                self.stored,
+            )
+        try:
+            scratch, chain = self.idle_scratch.pop()
+        except IndexError:
+            scratch, chain = self._new_scratch(), None
+        if self.uses_medians and chain is None:
+            chain = Chain.for_rows(len(sample.y))
+        search(
+            table,
+            sample,
+            self.settings,
+            nodes,
+            self.values,
+            first,
+            is_mine,
+            self.stored,
+            left_ranks,
+            scratch,
+            self.sparse,
+            chain if self.uses_medians else None,
+        )
+        self.idle_scratch.append((scratch, chain))
+
+    def _split(self, batch: Batch) -> Batch:
+        """Split the nodes that have a good enough split, and return their children."""
+        first_child = int(self.rules["n_nodes"])
+        self._make_room(first_child + 2 * (batch.stop - batch.first))
+        if self.has_categories and self.rules["n_codes"] + batch.n_rows > len(self.codes):
+            self.codes = _extended(self.codes, self.rules["n_codes"] + batch.n_rows)
+        n_nodes, n_rows = split(
+            self.table,
+            self.current,
+            self.settings,
+            self.nodes,
+            batch.first,
+            batch.stop,
+            self.left_ranks,
+            self.codes,
+            self.spare,
+            self.marks,
+            self.sparse,
+        )
+        return Batch(first_child, n_nodes, n_rows)
+
+    def _work(self, batch: Batch) -> int:
+        if self.sparse is None:
+            return batch.n_rows * self.max_features
+        column_length = 8 + len(self.sparse.rows) // self.n_features
+        return (batch.stop - batch.first) * column_length * self.max_features
+
+    def _halves(self, batch: Batch) -> list[Batch]:
+        """Cut a batch between two pairs of siblings."""
+        middle = batch.first + (batch.stop - batch.first) // 4 * 2
+        nodes = self.nodes[batch.first : middle]
+        n_rows = int((nodes["stop"] - nodes["start"]).sum())
+        return [
+            Batch(middle, batch.stop, batch.n_rows - n_rows),
+            Batch(batch.first, middle, n_rows),
+        ]
+
+    def _shares_of_features(self, n_shares: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each share, its features as a mask and as a list."""
+        if n_shares not in self.shares:
+            masks = np.arange(self.n_features) % n_shares == np.arange(n_shares)[:, None]
+            self.shares[n_shares] = [(mask, np.flatnonzero(mask)) for mask in masks]
+        return self.shares[n_shares]
+
+    def _make_room(self, n_nodes: int) -> None:
+        if n_nodes > len(self.nodes):
+            self.nodes, self.values = (
+                _extended(self.nodes, n_nodes),
+                _extended(self.values, n_nodes),
+            )
+
+    def _plan_histograms(self, n: int) -> None:
+        """Store large nodes' histograms if the columns have few levels and are all searched."""
+        n_cells, n_values = int(self.table.offsets[-1]), n * self.max_features
+        n_stored, min_rows = 0, 3 * n_cells // (2 * self.max_features) + 32
+        if (
+            self.sparse is None
+            and self.n_slots <= 2
+            and not self.rules["random_splits"]
+            and 2 * self.max_features >= self.n_features
+            and n_values >= _WORK_WORTH_STORING
+            and n >= min_rows
+        ):
+            n_stored = max(n_values // 8, 2**19) // n_cells + 1
+            self.narrow_ranks = self.table.ranks.astype(
+                np.min_scalar_type(self.n_levels - 1), copy=False
+            )
+        self.stored = empty_lanes(n_stored * n_cells).reshape(n_stored, n_cells, 4)
+        self.rules["max_histograms"] = n_stored
+        self.rules["min_histogram_rows"] = min_rows if n_stored else n + 1
+
+    def _new_scratch(self) -> Scratch:
+        n, n_bins = len(self.sample.y) + 1, self.n_levels + 1
+        always_tabulated = self.has_categories or self.sparse is not None
+        return Scratch(
+            rows=np.empty(n, np.uint32),
+            ranks=np.empty(n, np.uint32),
+            bins=np.empty(n, np.uint32),
+            next_entry=np.empty(n, np.int32),
+            cells=empty_lanes(n_bins),
+            sums=np.empty(max(2 * n, always_tabulated * n_bins * self.n_slots)),
+            first_entry=np.empty(n_bins, np.int32),
+            rank_of_bin=np.empty(n_bins, np.uint32),
+            ascending=np.arange(n_bins, dtype=np.uint32),
+            reordered=np.empty(n_bins, np.uint32),
+            keys=np.empty(n_bins),
+            left=np.empty(self.n_slots + 1),
+            total=np.empty(self.n_slots + 1),
+            bitmap=np.empty(n_bins // 64 + 2, np.int64),
+            bits_before=np.empty(n_bins // 64 + 2, np.uint32),
+            features=np.arange(self.n_features),
+            picks=np.empty(self.n_features, np.intp),
+        )
+
+
+def count_features(max_features: Any, n_features: int) -> int:
+    """How many features a node draws."""
+    if max_features is None:
+        return n_features
+    if isinstance(max_features, str):
+        return max(int((math.sqrt if max_features == "sqrt" else math.log2)(n_features)), 1)
+    if isinstance(max_features, Integral):
+        return min(int(max_features), n_features)
+    return max(int(max_features * n_features), 1)
+
+
+def _settings(model: Any, n_rows: int, max_features: int) -> np.ndarray:
+    def rows(limit: Any) -> int:
+        return int(limit) if isinstance(limit, Integral) else math.ceil(limit * n_rows)
+
+    settings = np.zeros(1, SETTINGS)
+    rules = settings[0]
+    rules["max_depth"] = min(model.max_depth or 2**31, 2**31)
+    rules["max_features"] = max_features
+    rules["min_samples_leaf"] = rows(model.min_samples_leaf)
+    rules["min_samples_split"] = max(
+        rows(model.min_samples_split), 2 * rows(model.min_samples_leaf)
+    )
+    rules["min_weight_fraction"] = model.min_weight_fraction_leaf
+    rules["random_splits"] = model.splitter == "random"
+    return settings
+
+
+def _unit_for(largest: float) -> float:
+    """1 for ordinary magnitudes; else a power of two near `largest`, which divides exactly."""
+    return 1.0 if 1e-30 < largest < 1e30 or not largest else 2.0 ** (math.frexp(largest)[1] - 1)
+
+
+def _extended(array: np.ndarray, length: int) -> np.ndarray:
+    longer = np.empty((max(2 * length, 256), *array.shape[1:]), array.dtype)
+    longer[: len(array)].view(np.uint8)[:] = array.view(np.uint8)  # records copy field by field
+    return longer
+
+
+@kernel
+def _load_sample(
+    sample: Sample,
+    y: np.ndarray,
+    weight: np.ndarray,
+    copies: np.ndarray,
+    settings: np.ndarray,
+    nodes: np.ndarray,
+    seed: int,
+) -> tuple[int, float, float]:
+    """Make a root of the rows with weight; return their number, largest |y| and largest weight."""
+    lanes, n_rows, largest_y, largest_weight = sample.lanes, 0, 0.0, 0.0
+    for row in range(len(y)):
+        lanes[row, 0], lanes[row, 1] = weight[row], copies[row]
+        lanes[row, 2] = lanes[row, 3] = 0.0
+        sample.order[0, unsigned(n_rows)] = row
+        n_rows += weight[row] > 0
+        largest_weight = max(largest_weight, weight[row])
+    for o in range(y.shape[1]):
+        for row in range(len(y)):
+            sample.y[row, o] = y[row, o]
+            largest_y = max(largest_y, abs(y[row, o]))
+    for lane in range(4):
+        lanes[len(y), lane] = 0.0
+    for row in range(len(sample.node_of)):
+        sample.node_of[row] = 0 if weight[row] > 0 else NOTHING
+
+    root, rules = nodes[0], settings[0]
+    root.seed, root.start, root.stop, root.depth = seed, 0, n_rows, 0
+    root.histogram, root.n_sums = NOTHING, 0
+    rules.n_nodes, rules.n_histograms, rules.n_codes = 1, 0, 0
+    return n_rows, largest_y, largest_weight
+
+
+@kernel
+def _label_rows(nodes: np.ndarray, order: np.ndarray, leaves: np.ndarray) -> None:
+    for node in nodes:
+        if node.left == NOTHING and node.number != NOTHING:
+            for row in order[node.start : node.stop]:
+                leaves[row] = node.number

@@ -1,0 +1,239 @@
+"""Adding up a node's rows by their rank in one column, which takes the place of sorting."""
+
+from typing import Any
+
+import numpy as np
+
+from skedu.tree._kernels import add_lanes, kernel, signed, step, unsigned
+from skedu.tree._state import COUNT, NOTHING, SUM, WEIGHT, Record, Sample, Scratch
+from skedu.tree._table import SparseRanks
+
+#: Up to this many entries, comparing all pairs is the quickest way to number them in order.
+_FEW_ENTRIES = 24
+
+
+@step
+def gather(column: np.ndarray, rows: np.ndarray, ranks: np.ndarray) -> None:
+    """Copy the ranks of a node's rows out of a dense column."""
+    for i in range(len(rows)):
+        ranks[i] = column[rows[i]]
+
+
+@step
+def gather_sparse(
+    sparse: SparseRanks,
+    feature: int,
+    sample: Sample,
+    node_id: int,
+    rows: np.ndarray,
+    scratch: Scratch,
+) -> int:
+    """List the node's stored entries, and one more for all its zeros; return how many."""
+    start, stop = sparse.pointers[feature], sparse.pointers[feature + 1]
+    n = 0
+    if 16 * len(rows) < stop - start:
+        for row in rows:
+            k = position_of(row, sparse.rows, start, stop)
+            scratch.rows[n], scratch.ranks[n] = row, sparse.ranks[k]
+            n += sparse.rows[k] == row
+    else:
+        for k in range(unsigned(start), unsigned(stop)):
+            scratch.rows[n], scratch.ranks[n] = sparse.rows[k], sparse.ranks[k]
+            n += sample.node_of[sparse.rows[k]] == node_id
+    scratch.rows[n], scratch.ranks[n] = len(sample.y), sparse.zero_rank[feature]
+    return n + (n < len(rows))
+
+
+@step
+def spread_column(sparse: SparseRanks, feature: int, rows: np.ndarray, column: np.ndarray) -> None:
+    """Make one sparse column dense, as far as `rows` are concerned."""
+    for row in rows:
+        column[row] = sparse.zero_rank[feature]
+    for k in range(sparse.pointers[feature], sparse.pointers[feature + 1]):
+        column[sparse.rows[k]] = sparse.ranks[k]
+
+
+@step
+def position_of(value: Any, ascending: np.ndarray, start: int, stop: int) -> int:
+    """Where `value` is in ``ascending[start:stop]``, if anywhere: a search with no branches."""
+    position, size = signed(start), signed(stop - start)
+    while size > 1:
+        half = size >> 1
+        position += half * (ascending[unsigned(position + half)] <= value)
+        size -= half
+    return position
+
+
+@step
+def extremes(ranks: np.ndarray, n: int) -> tuple[int, int]:
+    """The lowest and the highest of the first n ranks."""
+    low = high = ranks[0]
+    for i in range(n):
+        low, high = min(low, ranks[i]), max(high, ranks[i])
+    return signed(low), signed(high)
+
+
+@step
+def number_bins(scratch: Scratch, n: int, low: int, high: int) -> int:
+    """Give the n entries bins in the order of their ranks, with few unused; return how many."""
+    ranks, bins, rank_of_bin = scratch.ranks, scratch.bins, scratch.rank_of_bin
+    n_bins = 0
+    if n <= _FEW_ENTRIES:
+        for i in range(n):
+            lower = 0
+            for j in range(n):
+                lower += ranks[j] < ranks[i]
+            bins[i] = lower
+            n_bins = max(n_bins, lower + 1)
+    else:
+        # Set one bit for each rank: its bin is the number of bits set before it. Where that
+        # bitmap would be too long, number the leading digits first, then six more bits a round.
+        bitmap, before = scratch.bitmap, scratch.bits_before
+        shift = 0
+        while (high - low) >> shift > 256 * n:
+            shift += 6
+        for i in range(n):
+            bins[i] = (ranks[i] - low) >> shift
+        n_words = ((high - low) >> shift >> 6) + 1
+        while True:
+            for word in range(n_words):
+                bitmap[word] = 0
+            for i in range(n):
+                bitmap[unsigned(bins[i] >> 6)] |= 1 << (bins[i] & 63)
+            n_bins = 0
+            for word in range(n_words):
+                before[word] = n_bins
+                n_bins += _count_bits(bitmap[word])
+            for i in range(n):
+                place = unsigned(bins[i] >> 6)
+                bins[i] = before[place] + _count_bits(bitmap[place] & ~(-1 << (bins[i] & 63)))
+            if shift == 0:
+                break
+            shift, n_words = shift - 6, n_bins
+            for i in range(n):
+                bins[i] = bins[i] << 6 | (ranks[i] - low) >> shift & 63
+    for i in range(n):
+        rank_of_bin[bins[i]] = ranks[i]
+    return n_bins
+
+
+@step
+def _count_bits(word: Any) -> Any:
+    """The compiler knows this idiom, and uses the processor's own instruction."""
+    x = unsigned(word)
+    x -= (x >> unsigned(1)) & unsigned(0x5555555555555555)
+    x = (x & unsigned(0x3333333333333333)) + ((x >> unsigned(2)) & unsigned(0x3333333333333333))
+    x = (x + (x >> unsigned(4))) & unsigned(0x0F0F0F0F0F0F0F0F)
+    return signed((x * unsigned(0x0101010101010101)) >> unsigned(56))
+
+
+@step
+def fill_cells(
+    cells: np.ndarray, first: int, stop: int, bins: np.ndarray, lanes: np.ndarray, rows: np.ndarray
+) -> None:
+    """Add up the rows' lanes in the cells from `first` to `stop`."""
+    for b in range(unsigned(first), unsigned(stop)):
+        cells[b, 0] = cells[b, 1] = cells[b, 2] = cells[b, 3] = 0.0
+    for i in range(len(rows)):
+        add_lanes(cells, bins[i], lanes, rows[i])
+
+
+@step
+def fill_sums(
+    sums: np.ndarray,
+    first: int,
+    stop: int,
+    bins: np.ndarray,
+    sample: Sample,
+    rows: np.ndarray,
+    n_sums: int,
+) -> None:
+    """Tabulate each bin's sum for each class or output, at ``(bin - first) * n_sums + slot``."""
+    for k in range((stop - first) * n_sums):
+        sums[k] = 0.0
+    for o in range(sample.slots.shape[1]):
+        for i in range(len(rows)):
+            place = (bins[i] - first) * n_sums + sample.slots[rows[i], o]
+            sums[unsigned(place)] += sample.amounts[rows[i], o]
+
+
+@step
+def link_entries(scratch: Scratch, first: int, stop: int, bins: np.ndarray, n: int) -> None:
+    """Chain each bin's entries, where a table of sums would be mostly empty."""
+    for b in range(unsigned(first), unsigned(stop)):
+        scratch.first_entry[b] = NOTHING
+    for i in range(n):
+        scratch.next_entry[i] = scratch.first_entry[bins[i]]
+        scratch.first_entry[bins[i]] = i
+
+
+@step
+def add_zeros(scratch: Scratch, node: Record, first: int, stop: int, zero_bin: int) -> None:
+    """A sparse column's zeros are whatever its stored entries leave of the node."""
+    cells, n_sums = scratch.cells, node.n_sums
+    weight, count, total = node.weight, node.count, node.weight * node.lane_mean
+    for b in range(first, stop):
+        weight, count = weight - cells[b, WEIGHT], count - cells[b, COUNT]
+        total -= cells[b, SUM]
+    cells[zero_bin, WEIGHT] += weight
+    cells[zero_bin, COUNT] += count
+    cells[zero_bin, SUM] += total
+    for k in range(0 if node.is_scalar else n_sums):
+        rest = scratch.total[k]
+        for b in range(stop - first):
+            rest -= scratch.sums[b * n_sums + k]
+        scratch.sums[(zero_bin - first) * n_sums + k] += rest
+
+
+@kernel
+def store_histograms(
+    ranks: np.ndarray,
+    offsets: np.ndarray,
+    features: np.ndarray,
+    order: np.ndarray,
+    lanes: np.ndarray,
+    batch: np.ndarray,
+    stored: np.ndarray,
+) -> None:
+    """Count the root and each smaller sibling, and leave the larger one the parent's rest."""
+    for node in batch:
+        if node.subtract_from == NOTHING and (node.depth > 0 or node.histogram == NOTHING):
+            continue
+        cells, rows = stored[node.histogram], order[node.start : node.stop]
+        for k in range(0, len(features), 4):
+            block = features[k : k + 4]
+            for feature in block:
+                for b in range(unsigned(offsets[feature]), unsigned(offsets[feature + 1])):
+                    cells[b, 0] = cells[b, 1] = cells[b, 2] = cells[b, 3] = 0.0
+            _count_columns(ranks, offsets, block, rows, lanes, cells)
+            for feature in block[: 0 if node.depth == 0 else 4]:
+                own = cells[offsets[feature] : offsets[feature + 1]]
+                parents = stored[node.subtract_from][offsets[feature] : offsets[feature + 1]]
+                for b in range(len(own)):
+                    for lane in range(4):
+                        parents[b, lane] -= own[b, lane]
+
+
+@step
+def _count_columns(
+    ranks: np.ndarray,
+    offsets: np.ndarray,
+    block: np.ndarray,
+    rows: np.ndarray,
+    lanes: np.ndarray,
+    cells: np.ndarray,
+) -> None:
+    """Four columns at a time share the loads of a row, and their sums do not wait on another."""
+    last = len(block) - 1
+    a, b, c, d = block[0], block[min(1, last)], block[min(2, last)], block[last]
+    ranks_a, ranks_b, ranks_c, ranks_d = ranks[a], ranks[b], ranks[c], ranks[d]
+    cells_a, cells_b = cells[offsets[a] :], cells[offsets[b] :]
+    cells_c, cells_d = cells[offsets[c] :], cells[offsets[d] :]
+    for row in rows:
+        add_lanes(cells_a, ranks_a[row], lanes, row)
+        if last >= 1:
+            add_lanes(cells_b, ranks_b[row], lanes, row)
+        if last >= 2:
+            add_lanes(cells_c, ranks_c[row], lanes, row)
+        if last >= 3:
+            add_lanes(cells_d, ranks_d[row], lanes, row)

@@ -1,0 +1,80 @@
+"""What the tree kernels are built from: two decorators, a four-lane sum and random numbers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, is_jitted, overload
+
+from skedu._core.jit import jit
+
+# An unsigned index spares the test for a negative one, which would count from the end.
+signed: Any = np.int64
+unsigned: Any = np.uint64
+
+
+def kernel(function: Callable[..., Any], *, fast_sums: bool = False, **options: bool) -> Any:
+    """`jit` for a function that makes no arrays, and so need not count references to any."""
+    compiled = jit(function, fast_sums=fast_sums)
+    if is_jitted(compiled):
+        compiled.targetoptions.update(_nrt=False, **options)
+    return compiled
+
+
+def step(function: Callable[..., Any], *, fast_sums: bool = False) -> Any:
+    """A part of a kernel, merged into its caller at no cost. Only compiled code may call it."""
+    return kernel(function, fast_sums=fast_sums, forceinline=True, no_cpython_wrapper=True)
+
+
+def summing_step(function: Callable[..., Any]) -> Any:
+    """A `step` whose sums may be reordered, hence vectorised."""
+    return step(function, fast_sums=True)
+
+
+def add_lanes(totals: np.ndarray, i: int, parts: np.ndarray, j: int) -> None:
+    """``totals[i] += parts[j]`` for arrays of four float64 columns, in one instruction."""
+    totals[i] += parts[j]
+
+
+@intrinsic
+def _add_vectors(context: Any, totals: Any, i: Any, parts: Any, j: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def row(k: int) -> Any:
+            data = context.make_array(signature.args[k])(context, builder, arguments[k]).data
+            vectors = builder.bitcast(data, ir.VectorType(ir.DoubleType(), 4).as_pointer())
+            return builder.gep(vectors, [arguments[k + 1]])
+
+        total = builder.fadd(builder.load(row(0), align=8), builder.load(row(2), align=8))
+        builder.store(total, row(0), align=8)
+        return context.get_dummy_value()
+
+    return types.none(totals, types.intp, parts, types.intp), generate
+
+
+@overload(add_lanes, jit_options={"_nrt": False, "forceinline": True}, strict=False)
+def _compile_add_lanes(totals: Any, i: Any, parts: Any, j: Any) -> Any:
+    return lambda totals, i, parts, j: _add_vectors(totals, i, parts, j)
+
+
+def empty_lanes(n: int) -> np.ndarray:
+    """An (n, 4) array for `add_lanes`, placed so that no row straddles two cache lines."""
+    room = np.empty(4 * n + 3)
+    skip = -room.ctypes.data % 32 // 8
+    return room[skip : skip + 4 * n].reshape(n, 4)
+
+
+@step
+def random_bits(seed: Any, k: Any) -> Any:
+    """The k-th number of the SplitMix64 stream that starts at `seed`."""
+    z = np.uint64(seed) + np.uint64(k + 1) * np.uint64(0x9E3779B97F4A7C15)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return z ^ (z >> np.uint64(31))
+
+
+@step
+def random_share(seed: Any, k: Any) -> float:
+    """The same number, as a float in [0, 1)."""
+    return np.int64(random_bits(seed, k) >> np.uint64(11)) * 2.0**-53

@@ -1,0 +1,274 @@
+"""A fitted tree, as arrays with scikit-learn's names."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from skedu._core.features import Matrix
+from skedu._core.persistence import Persistent
+from skedu._core.threads import blocks, map_in_threads
+from skedu.tree._kernels import kernel
+from skedu.tree._state import NOTHING
+from skedu.tree._traversal import BLOCK, as_rows, find_leaves
+
+_SPLIT = np.dtype(
+    [
+        ("threshold", np.float64),
+        ("feature", np.int32),
+        ("left", np.int32),
+        ("right", np.int32),
+        ("first_code", np.int32),
+        ("n_codes", np.int32),
+        ("missing_left", np.bool_),
+    ],
+    align=True,
+)
+_STATISTICS = np.dtype([("impurity", np.float64), ("weight", np.float64), ("count", np.int64)])
+_UNDEFINED = -2
+_NO_CODES = np.empty(0)
+_ROWS_IN_A_CALL = 2**14
+
+
+class Tree(Persistent):
+    """The nodes of a fitted tree, which an estimator holds as ``tree_``.
+
+    Node 0 is the root, and nodes are numbered depth first, left before right. At node i a row goes
+    left if ``x[feature[i]] <= threshold[i]``. A NaN threshold marks a split by `split_categories`.
+
+    Attributes
+    ----------
+    children_left, children_right : ndarray of shape (node_count,)
+        The children, or -1 at a leaf.
+    feature, threshold : ndarray of shape (node_count,)
+        The test, or -2 at a leaf.
+    missing_go_to_left : ndarray of shape (node_count,)
+        Where gaps and unseen categories go.
+    value : ndarray of shape (node_count, n_outputs, max_n_classes)
+        The prediction: a number, or each class's share of the weight.
+    impurity, n_node_samples, weighted_n_node_samples : ndarray of shape (node_count,)
+        The criterion's value, and the number and the weight of the training rows.
+    node_count, n_leaves, max_depth, n_features, n_outputs, max_n_classes : int
+        Sizes.
+    n_classes : ndarray of shape (n_outputs,)
+        The number of classes of each output; 1 for numbers.
+    """
+
+    splits: np.ndarray
+    statistics: np.ndarray
+    codes: np.ndarray
+    value: np.ndarray
+    n_classes: np.ndarray
+    n_features: int
+    max_depth: int
+
+    children_left = property(lambda self: self.splits["left"])
+    children_right = property(lambda self: self.splits["right"])
+    feature = property(lambda self: self.splits["feature"])
+    threshold = property(lambda self: self.splits["threshold"])
+    missing_go_to_left = property(lambda self: self.splits["missing_left"].view(np.uint8))
+    impurity = property(lambda self: self.statistics["impurity"])
+    n_node_samples = property(lambda self: self.statistics["count"])
+    weighted_n_node_samples = property(lambda self: self.statistics["weight"])
+    node_count = capacity = property(lambda self: len(self.splits))
+    n_leaves = property(lambda self: int(np.count_nonzero(self.children_left == NOTHING)))
+    n_outputs = property(lambda self: self.value.shape[1])
+    max_n_classes = property(lambda self: self.value.shape[2])
+
+    def split_categories(self, node: int) -> np.ndarray:
+        """The codes of the categories that go the other way than gaps do at a node.
+
+        Parameters
+        ----------
+        node : int
+            The node's number.
+
+        Returns
+        -------
+        ndarray of int
+            Positions in the estimator's ``categories_[feature[node]]``; empty for other tests.
+        """
+        split = self.splits[node]
+        return self.codes[split["first_code"] :][: split["n_codes"]].astype(np.intp)
+
+    def apply(self, X: Matrix) -> np.ndarray:
+        """Find the leaf of each row.
+
+        Parameters
+        ----------
+        X : ndarray or sparse matrix of shape (n_samples, n_features)
+            Numbers, with codes in place of categories.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+            Node numbers.
+        """
+        if X.ndim != 2 or X.shape[1] != self.n_features:
+            raise ValueError(f"X has shape {X.shape}, but the tree has {self.n_features} features.")
+        rows = as_rows(X.tocsr() if sparse.issparse(X) else np.ascontiguousarray(X))
+        leaves = np.empty(X.shape[0], np.uint32)
+
+        def find(block: slice) -> None:
+            moving = np.empty(BLOCK, np.uint32)
+            find_leaves(self.splits, self.codes, *rows, block.start, leaves[block], moving)
+
+        map_in_threads(find, blocks(len(leaves), _ROWS_IN_A_CALL))
+        return leaves.astype(np.intp)
+
+    def predict(self, X: Matrix) -> np.ndarray:
+        """Look up the `value` of each row's leaf.
+
+        Parameters
+        ----------
+        X : ndarray or sparse matrix of shape (n_samples, n_features)
+            Numbers, with codes in place of categories.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, max_n_classes) or (n_samples, n_outputs, max_n_classes)
+            The second form is for several outputs.
+        """
+        values = self.value.take(self.apply(X), axis=0)
+        return values[:, 0] if self.n_outputs == 1 else values
+
+    def decision_path(self, X: Matrix) -> sparse.csr_matrix:
+        """Mark the nodes that each row passes.
+
+        Parameters
+        ----------
+        X : ndarray or sparse matrix of shape (n_samples, n_features)
+            Numbers, with codes in place of categories.
+
+        Returns
+        -------
+        sparse matrix of shape (n_samples, node_count)
+            1 where the row passes the node.
+        """
+        nodes, parents = self.apply(X), self._parents()
+        pointers = np.concatenate([[0], self.compute_node_depths()[nodes].cumsum()])
+        path, places = np.empty(pointers[-1], np.intp), pointers[1:] - 1
+        while len(nodes):
+            path[places] = nodes
+            nodes, places = parents[nodes[nodes > 0]], places[nodes > 0] - 1
+        shape = (X.shape[0], self.node_count)
+        return sparse.csr_matrix((np.ones_like(path), path, pointers), shape=shape)
+
+    def compute_node_depths(self) -> np.ndarray:
+        """Count the nodes on the way to each node.
+
+        Returns
+        -------
+        ndarray of shape (node_count,)
+            1 for the root.
+        """
+        depths, level = np.ones(self.node_count, np.int64), np.zeros(1, np.intp)
+        while len(level := level[self.children_left[level] != NOTHING]):
+            depth = depths[level[0]]
+            level = np.concatenate([self.children_left[level], self.children_right[level]])
+            depths[level] = depth + 1
+        return depths
+
+    def compute_feature_importances(self, normalize: bool = True) -> np.ndarray:
+        """Add up the impurity that the splits on each feature remove.
+
+        Parameters
+        ----------
+        normalize : bool, default=True
+            Whether to scale the result to a sum of 1.
+
+        Returns
+        -------
+        ndarray of shape (n_features,)
+            All 0 for a tree without splits.
+        """
+        cost, inner = self._costs(), self.children_left != NOTHING
+        fall = cost[inner] - cost[self.children_left[inner]] - cost[self.children_right[inner]]
+        totals = np.bincount(self.feature[inner], np.maximum(fall, 0), self.n_features) * 1.0
+        return totals / totals.sum() if normalize and totals.any() else totals
+
+    def _costs(self) -> np.ndarray:
+        """What each node would add to the tree's impurity as a leaf."""
+        return self.weighted_n_node_samples / self.weighted_n_node_samples[0] * self.impurity
+
+    def _parents(self) -> np.ndarray:
+        parents = np.full(self.node_count, NOTHING)
+        inner = np.flatnonzero(self.children_left != NOTHING)
+        parents[self.children_left[inner]] = parents[self.children_right[inner]] = inner
+        return parents
+
+
+def single_leaf(value: np.ndarray, n_features: int, weight: np.ndarray) -> Tree:
+    """A tree that predicts `value` for every row."""
+    tree = Tree()
+    tree.n_features, tree.max_depth, tree.codes = n_features, 0, _NO_CODES
+    tree.splits = np.array([(_UNDEFINED, _UNDEFINED, NOTHING, NOTHING, 0, 0, False)], _SPLIT)
+    tree.statistics = np.array([(0.0, weight.sum(), len(weight))], _STATISTICS)
+    tree.n_classes, tree.value = np.array([len(value)]), value.reshape(1, 1, -1)
+    return tree
+
+
+def finished_tree(grower: Any, nodes: np.ndarray, n_kept: int) -> Tree:
+    """Copy the nodes that pruning has kept out of a grower's working space."""
+    tree = Tree()
+    tree.n_features = grower.n_features
+    tree.splits, tree.statistics = np.zeros(n_kept, _SPLIT), np.empty(n_kept, _STATISTICS)
+    tree.codes = _NO_CODES
+    if grower.has_categories:
+        tree.codes = (np.sort(grower.codes[: grower.rules["n_codes"]]) & 0xFFFFFFFF).astype(float)
+    value = np.empty((n_kept, grower.n_slots))
+    y_unit = grower.y_unit if grower.n_classes is None else 0.0
+    units = y_unit, grower.weight_unit, grower.impurity_unit
+    tree.max_depth = _copy_nodes(nodes, grower.values, units, tree.splits, tree.statistics, value)
+
+    if grower.n_classes is None:
+        tree.n_classes, tree.value = np.ones(grower.n_slots, np.intp), value[:, :, None]
+    elif len(grower.n_classes) == 1:
+        tree.n_classes, tree.value = grower.n_classes, value[:, None]
+    else:
+        tree.n_classes = grower.n_classes
+        exists = np.arange(tree.n_classes.max()) < tree.n_classes[:, None]
+        tree.value = np.zeros((n_kept, *exists.shape))
+        tree.value[:, exists] = value
+    return tree
+
+
+@kernel
+def _copy_nodes(
+    nodes: np.ndarray,
+    sums: np.ndarray,
+    units: tuple[float, float, float],
+    splits: np.ndarray,
+    statistics: np.ndarray,
+    value: np.ndarray,
+) -> int:
+    """Number the nodes depth first and write them out in the caller's units; return the depth."""
+    y_unit, weight_unit, impurity_unit = units
+    for i in range(len(nodes) - 1, -1, -1):
+        node = nodes[i]
+        node.number, node.n_nodes = NOTHING if i else 0, 1
+        if node.left != NOTHING:
+            node.n_nodes += nodes[node.left].n_nodes + nodes[node.left + 1].n_nodes
+    depth = 0
+    for i in range(len(nodes)):
+        node = nodes[i]
+        if node.number == NOTHING:  # below a pruned node
+            continue
+        depth = max(depth, node.depth)
+        numbers, split = statistics[node.number], splits[node.number]
+        numbers["impurity"] = node.impurity * impurity_unit
+        numbers["weight"], numbers["count"] = node.weight * weight_unit, node.count
+        divisor, source, target = 1 / y_unit if y_unit else node.weight, sums[i], value[node.number]
+        for k in range(len(source)):
+            target[k] = source[k] / divisor
+        if node.left == NOTHING:
+            split["left"] = split["right"] = NOTHING
+            split["feature"] = split["threshold"] = _UNDEFINED
+        else:
+            left, right = nodes[node.left], nodes[node.left + 1]
+            split["left"] = left.number = node.number + 1
+            split["right"] = right.number = left.number + left.n_nodes
+            split["feature"], split["threshold"] = node.feature, node.threshold
+            split["first_code"], split["n_codes"] = node.first_code, node.n_codes
+            split["missing_left"] = node.missing_left
+    return depth

@@ -1,0 +1,119 @@
+"""Sending rows down finished trees."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from skedu._core.features import Matrix
+from skedu.tree._histograms import position_of
+from skedu.tree._kernels import kernel, step, unsigned
+from skedu.tree._state import Record
+
+#: This many rows go down a tree together.
+BLOCK = 256
+
+
+def as_rows(X: Matrix) -> tuple[np.ndarray, Any]:
+    """A C-ordered or CSR matrix as the kernels take it: its values, and its index if sparse."""
+    if sparse.issparse(X):
+        return X.data.reshape(1, -1) if X.nnz else np.zeros((1, 1), X.dtype), (X.indptr, X.indices)
+    return X, None
+
+
+@kernel
+def find_leaves(
+    splits: np.ndarray,
+    codes: np.ndarray,
+    X: np.ndarray,
+    index: Any,
+    start: int,
+    leaves: np.ndarray,
+    moving: np.ndarray,
+) -> None:
+    """Set ``leaves[i]`` to the leaf of row ``start + i``."""
+    for first in range(0, len(leaves), BLOCK):
+        _descend(splits, codes, 0, X, index, start + first, leaves[first : first + BLOCK], moving)
+
+
+@kernel
+def add_values(
+    splits: np.ndarray,
+    codes: np.ndarray,
+    values: np.ndarray,
+    roots: np.ndarray,
+    X: np.ndarray,
+    index: Any,
+    start: int,
+    totals: np.ndarray,
+    scratch: np.ndarray,
+) -> None:
+    """Add each tree's leaf values to `totals`; trees of one value take turns at its columns."""
+    width = values.shape[1]
+    for first in range(0, len(totals), BLOCK):
+        block = totals[first : first + BLOCK]
+        leaves = scratch[0][: len(block)]
+        column = 0
+        for root in roots:
+            _descend(splits, codes, root, X, index, start + first, leaves, scratch[1])
+            if width == 1:
+                for i in range(len(block)):
+                    block[i, unsigned(column)] += values[leaves[i], 0]
+            else:
+                for i in range(len(block)):
+                    for k in range(width):
+                        block[i, k] += values[leaves[i], k]
+            column = column + width if column + width < totals.shape[1] else 0
+
+
+@step
+def _descend(
+    splits: np.ndarray,
+    codes: np.ndarray,
+    root: int,
+    X: np.ndarray,
+    index: Any,
+    start: int,
+    nodes: np.ndarray,
+    moving: np.ndarray,
+) -> None:
+    """Move every row one level down, and repeat with those that are not yet in a leaf.
+
+    The rows' steps do not wait for one another, and which way a row goes is no branch to guess.
+    """
+    for i in range(len(nodes)):
+        nodes[i], moving[i] = root, i
+    n_moving = len(nodes) if splits[root].left > 0 else 0
+    while n_moving:
+        n_still = 0
+        for k in range(n_moving):
+            i = moving[k]
+            node = splits[nodes[i]]
+            if index is None:
+                x = X[unsigned(start + i), unsigned(node.feature)]
+            if index is not None:
+                x = _stored_value(X[0], index[0], index[1], start + i, node.feature)
+            goes_right = x > node.threshold
+            if np.isnan(x - node.threshold):  # a gap, or a split on categories
+                goes_right = node.missing_left == _is_listed(node, codes, x)
+            child = np.uint32(nodes[i] + 1 + goes_right * (node.right - node.left))
+            nodes[i], moving[unsigned(n_still)] = child, i
+            n_still += splits[child].left > 0
+        n_moving = n_still
+
+
+@step
+def _is_listed(node: Record, codes: np.ndarray, x: float) -> bool:
+    """Whether x is one of the categories that go the other way than gaps do."""
+    stop = node.first_code + node.n_codes
+    return node.n_codes > 0 and codes[position_of(x, codes, node.first_code, stop)] == x
+
+
+@step
+def _stored_value(
+    values: np.ndarray, pointers: np.ndarray, columns: np.ndarray, row: int, column: int
+) -> float:
+    if pointers[row] == pointers[row + 1]:
+        return 0.0
+    k = position_of(column, columns, pointers[row], pointers[row + 1])
+    return values[k] if columns[k] == column else 0.0
