@@ -1,5 +1,6 @@
 """A network as a function of one vector of parameters, and its gradient by backpropagation."""
 
+import contextlib
 import copy
 import threading
 from collections.abc import Iterator
@@ -50,6 +51,7 @@ class Objective:
         self._layout = network
         self._gradients = np.empty((n_shards, len(self.parameters)), dtype)
         self._shards = [self._shard(gradient, dropout, rng) for gradient in self._gradients]
+        self._idle_memories = [[layer._memory for layer in shard] for shard in self._shards]
 
     def network(self, parameters: np.ndarray) -> Sequential:
         """The network whose weights are views of `parameters`."""
@@ -84,15 +86,23 @@ class Objective:
 
         def shard_loss(k: int) -> float:
             rows = slice(k * n_rows // n_shards, (k + 1) * n_rows // n_shards)
-            with np.errstate(all="ignore"):  # a thread does not inherit the training loop's
-                return backpropagate(
-                    self._shards[k], self.output, batch.part(rows), target[rows], weight[rows]
-                )
+            with self._workspace(self._shards[k]) as network, np.errstate(all="ignore"):
+                part = batch.part(rows), target[rows], weight[rows]
+                return backpropagate(network, self.output, *part)
 
         loss = sum(map_in_threads(shard_loss, range(n_shards)))
         for other in self._gradients[1:n_shards]:
             gradient += other
         return loss, gradient
+
+    @contextlib.contextmanager
+    def _workspace(self, shard: Sequential) -> Iterator[Sequential]:
+        """Lend a shard the memory that another has just used, which is still in the cache."""
+        memories = self._idle_memories.pop()
+        for layer, memory in zip(shard, memories, strict=True):
+            layer._memory = memory
+        yield shard
+        self._idle_memories.append(memories)
 
 
 def backpropagate(
@@ -120,8 +130,8 @@ def count_shards(n_rows: int, products_per_row: float) -> int:
     """Into how many parts to cut a batch. Its size decides, so the cores do not change a model."""
     worthwhile = min(n_rows / _SHARD_ROWS, n_rows * products_per_row / _SHARD_PRODUCTS)
     n_shards = 2 if worthwhile >= 2 else 1
-    # Few large shards are faster than many small ones, unless there are cores for them all.
-    while n_shards < _MOST_SHARDS and worthwhile >= 2 * n_shards**2:
+    # Each shard has a cost of its own, so beyond two they are kept twice as large.
+    while n_shards < _MOST_SHARDS and worthwhile >= 4 * n_shards:
         n_shards *= 2
     return n_shards
 

@@ -44,10 +44,10 @@ def all_parameters(model):
 
 
 @every_network
-@pytest.mark.parametrize("n_shards", [1, 2])
+@pytest.mark.parametrize("n_shards", [1, 4])
 def test_whole_network_matches_numerical_gradients(cls, n_shards):
     model = small(cls)
-    X, y = task(model, 35)
+    X, y = task(model, 67)
     model.fit(X, y)
     rng = np.random.default_rng(0)
     x = model.layer_outputs(X)["input"]
@@ -336,11 +336,11 @@ def test_sgd_on_unscaled_data_never_diverges_silently(standardize, rate):
 
 
 @pytest.mark.parametrize(
-    ("cls", "shape"), [(CNNClassifier, (70, 20, 20)), (LSTMClassifier, (70, 40, 3))]
+    ("cls", "shape"), [(CNNClassifier, (200, 20, 20)), (LSTMClassifier, (200, 40, 3))]
 )
 def test_threads_do_not_change_the_model(cls, shape):
-    X, y = np.random.default_rng(0).normal(size=shape), np.arange(70) % 3
-    model = cls(max_iter=2, dropout=0.2, random_state=0)
+    X, y = np.random.default_rng(0).normal(size=shape), np.arange(200) % 3
+    model = cls(max_iter=2, batch_size=131, dropout=0.2, random_state=0)
     expected = model.fit(X, y).predict_proba(X)
     with threadpool_limits(1):
         assert_allclose(model.fit(X, y).predict_proba(X), expected, atol=1e-12)
