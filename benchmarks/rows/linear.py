@@ -1,8 +1,10 @@
 """Linear models, with default parameters. Descent runs the same number of epochs on both sides."""
 
 import importlib
+from dataclasses import replace
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from benchmarks.data import Dataset, Split, classification, real, regression
@@ -39,8 +41,18 @@ def case(path, dataset, peers=(SKLEARN,), tolerance=0.005, **options):
     return Case(name, dataset, models, tolerance=tolerance)
 
 
-def descent(name, dataset, tolerance=0.01):
-    return case(f"linear_model.{name}", dataset, tolerance=tolerance, **TEN_EPOCHS)
+def descent(name, dataset):
+    return case(f"linear_model.{name}", dataset, tolerance=0.01, **TEN_EPOCHS)
+
+
+def perceptron(dataset):
+    """On overlapping classes the last few rows decide its score, so that is a mean over seeds."""
+
+    def mean_score(model, data):
+        models = (clone(model).set_params(random_state=seed) for seed in range(5))
+        return np.mean([m.fit(data.X, data.y).score(data.X_test, data.y_test) for m in models])
+
+    return replace(descent("Perceptron", dataset), quality=mean_score, tolerance=0.02)
 
 
 ADULT, LETTER = real("adult", scale=True), real("letter", scale=True)
@@ -99,9 +111,8 @@ ROWS = [
             descent("SGDClassifier", tfidf(SMS)),
             descent("SGDRegressor", regression(100_000, 50)),
             descent("SGDRegressor", DIAMONDS),
-            # On overlapping classes, a perceptron's score depends on its last few rows.
-            descent("Perceptron", LETTER, tolerance=0.05),
-            descent("Perceptron", FASHION, tolerance=0.05),
+            perceptron(LETTER),
+            perceptron(FASHION),
         ],
     ),
 ]

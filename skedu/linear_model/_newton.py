@@ -19,6 +19,8 @@ Solver = Callable[[np.ndarray], np.ndarray]
 _LARGEST_HESSIAN = 2**22
 _MOST_PRODUCTS = 500
 _MOST_FAILURES = 10
+#: Below this mean loss, the tolerance shrinks along with it.
+_SMALL_OBJECTIVE = 0.1
 #: A step may end where the slope has fallen to this share.
 _FLAT_ENOUGH = 0.3
 
@@ -31,6 +33,8 @@ class Newton:
         self.converged = False
         #: Whether rounding errors ended the search early.
         self.stuck = False
+        #: How much of the last Newton step was taken.
+        self.length = 1.0
         self._direction = L1Step(objective) if objective.has_l1 else SmoothStep(objective)
         self.point = objective.at(V)
         # Without a penalty, separable classes have no optimum: the loss only tends to 0.
@@ -74,12 +78,14 @@ class Newton:
         """Take as much of the Newton step as does the most good."""
         start = self.point
         direction, slope = self._direction(start)
-        if -slope / 2 <= self.tol * start.value:
+        # Near a hard margin, the step that frees a row gains only about the objective's square.
+        tol = max(self.tol * min(start.value / _SMALL_OBJECTIVE, 1), 1e-15)
+        if -slope / 2 <= tol * start.value:
             self._take_last_step(direction)
             return
         self._n_small_steps = 0
-        self.point, length = _search_line(self.objective, start, direction, slope)
-        if length != 1:
+        self.point, self.length = _search_line(self.objective, start, direction, slope)
+        if self.length != 1:
             self._direction.forget()
         self.converged = self.point.value <= self._negligible
         if self.point is start:

@@ -14,7 +14,56 @@ from skedu.linear_model._rows import add_row, borrowing, dot, shuffle, unpack
 from skedu.losses import Hinge, SquaredHinge
 
 _NARROWEST_CORNER = 1e-5
+#: In standard units, Newton's method needs few steps under this penalty.
+_EASY_PENALTY = 0.01
+_FALL_OF_PENALTY = 10.0
+_ROUGHLY = 0.02
 _VALUES_PER_CALL = 2**27
+
+
+class _Easing:
+    """Approaches a hard margin through softer ones, by a penalty that falls to the true one.
+
+    Under a slight penalty, H sees only the few rows inside the margin. Each step then ends where
+    the next row enters it, and a thousand support vectors take a thousand steps.
+    """
+
+    def __init__(self, newton: Newton) -> None:
+        self._newton, self._l2, self._tol = newton, newton.objective.l2, newton.tol
+        self._boost, self._fall = 1.0, _FALL_OF_PENALTY
+        self._n_steps = self._n_short_steps = 0
+
+    @property
+    def is_under_way(self) -> bool:
+        """Whether the objective has more than its true penalty."""
+        return self._boost > 1
+
+    def excess(self) -> float:
+        """What the extra penalty adds to the objective."""
+        if not self.is_under_way:
+            return 0.0
+        return (self._boost - 1) * float(self._l2 @ self._newton.point.V[0] ** 2) / 2
+
+    def step(self) -> None:
+        """Take a Newton step, then raise or lower the penalty if it is time to."""
+        newton = self._newton
+        newton.step()
+        self._n_steps += 1
+        self._n_short_steps += newton.length < 0.3
+        if self.is_under_way and newton.done:
+            # Once the support vectors stay the same, the penalty can fall faster.
+            self._fall = min(self._fall**2, 1e100) if self._n_steps <= 2 else _FALL_OF_PENALTY
+            self._set_boost(self._boost / self._fall)
+        elif self._n_short_steps == 2 and not (self.is_under_way or newton.done):
+            self._n_short_steps += 1
+            if 1e-300 < (typical := np.median(self._l2)) < _EASY_PENALTY / 100:
+                self._tol = newton.tol
+                self._set_boost(_EASY_PENALTY / typical)
+
+    def _set_boost(self, boost: float) -> None:
+        self._boost, self._n_steps = max(boost, 1.0), 0
+        self._newton.objective.l2 = self._boost * self._l2
+        self._newton.restart(tol=_ROUGHLY if self.is_under_way else self._tol)
 
 
 class PrimalSquaredHinge:
@@ -24,13 +73,14 @@ class PrimalSquaredHinge:
         self.design = design
         objective = Objective(design, y, share, SquaredHinge())
         self._newton = Newton.from_sample(objective, np.zeros((1, design.A.shape[1])), tol)
+        self._easing = _Easing(self._newton)
         self.done = self.converged = False
 
     def step(self) -> None:
         """Take one Newton step."""
         newton = self._newton
-        newton.step()
-        self.V, self.value = newton.point.V, newton.point.value
+        self._easing.step()
+        self.V, self.value = newton.point.V, newton.point.value - self._easing.excess()
         self.done, self.converged = newton.done, newton.converged
 
 
@@ -60,17 +110,18 @@ class PrimalHinge:
     def __init__(self, design: Design, y: np.ndarray, share: np.ndarray, tol: float) -> None:
         self.design, self._tol = design, max(tol, 1e-12)
         self._hinge = _RoundedHinge(design, y, share)
-        self._newton = Newton(self._hinge, np.zeros((1, design.A.shape[1])), tol=1e-2)
+        self._newton = Newton(self._hinge, np.zeros((1, design.A.shape[1])), _ROUGHLY)
+        self._easing = _Easing(self._newton)
         self.done = self.converged = False
 
     def step(self) -> None:
         """Take one Newton step, and if it was the last, correct the multipliers."""
         hinge, newton = self._hinge, self._newton
-        newton.step()
+        self._easing.step()
         self.V = newton.point.V
         shortfall = 1 - hinge.y * (hinge.A @ self.V[0])
         loss = hinge.share @ np.maximum(shortfall, 0)
-        self.value = loss + hinge.penalty(self.V)
+        self.value = loss + hinge.penalty(self.V) - self._easing.excess()
         if newton.done:
             hinge.multipliers = (hinge.multipliers + shortfall / hinge.width).clip(0, 1)
             duality_gap = (loss - hinge.share @ (hinge.multipliers * shortfall)) / max(

@@ -73,12 +73,13 @@ def test_crammer_singer_is_refused_by_name():
 
 
 @pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
-@pytest.mark.parametrize("seed", range(10))
-def test_large_units_give_the_hard_margin(loss, seed):
-    X = np.random.default_rng(seed).normal(size=(40, 10))
+@pytest.mark.parametrize("shape", [(40, 10), (60, 30), (600, 40), (900, 150)])
+def test_large_units_give_the_hard_margin(loss, shape):
+    X = np.random.default_rng(0).normal(size=shape)
     y = X.sum(axis=1) > 0
     # The shortest w with all margins at 1 or more, as a non-negative least-squares problem.
-    signed = np.c_[X * (2 * y - 1)[:, None], np.ones(40)].T
-    residual = signed @ optimize.nnls(signed, np.eye(11)[-1])[0] - np.eye(11)[-1]
+    signed, last = np.c_[X * (2 * y - 1)[:, None], np.ones(len(y))].T, np.eye(shape[1] + 1)[-1]
+    residual = signed @ optimize.nnls(signed, last)[0] - last
     model = LinearSVC(loss=loss, fit_intercept=False).fit(1e4 * X, y)
     assert_allclose(1e4 * model.coef_[0], -residual[:-1] / residual[-1], atol=1e-3)
+    assert model.n_iter_ < 200
