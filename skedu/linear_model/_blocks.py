@@ -13,7 +13,7 @@ from skedu.linear_model._rows import add_gram_product, unpack
 
 _VALUES_PER_BLOCK = 2**19
 #: How many numbers of partial results may wait to be added up.
-_PENDING_VALUES = 2**21
+_PENDING_VALUES = 2**19
 
 
 class Block(NamedTuple):
@@ -96,7 +96,7 @@ def add_up(function: Callable[[Any], np.ndarray], items: Sequence[Any], size: in
 
 def gram_blocks(n_rows: int, n_columns: int) -> list[slice]:
     """Blocks of rows for ``A.T @ A``: small enough for the cache, but taller than wide."""
-    size = max(2**17 // n_columns, min(4 * n_columns, 2048))
+    size = max(2**17 // n_columns, min(2 * n_columns, 2048))
     n_blocks = -(-n_rows // size)
     return blocks(n_rows, -(-n_rows // (n_blocks + (n_blocks > 1) * (n_blocks % 2))))
 

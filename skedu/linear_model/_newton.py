@@ -37,8 +37,7 @@ class Newton:
         self.length = 1.0
         self._direction = L1Step(objective) if objective.has_l1 else SmoothStep(objective)
         self.point = objective.at(V)
-        # Without a penalty, separable classes have no optimum: the loss only tends to 0.
-        self._negligible = 1e-15 if objective.has_l1 or objective.l2.any() else 1e-9
+        self._negligible = objective.negligible()
         self._n_small_steps = self._n_failures = 0
 
     @classmethod
@@ -102,8 +101,9 @@ class Newton:
         self.converged = True
         if last.value <= start.value * (1 + 1e-14):
             # A row that has crossed a hinge's corner changes H, which may free a longer step.
-            has_crossed = ((last.bend > 0) != (start.bend > 0)).any()
-            self.point, self.converged = last, not has_crossed or self._n_small_steps > 2
+            if start.value < _SMALL_OBJECTIVE and self._n_small_steps < 3:
+                self.converged = np.array_equal(last.bend > 0, start.bend > 0)
+            self.point = last
             self._direction.forget()
 
 

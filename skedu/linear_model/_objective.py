@@ -22,7 +22,7 @@ from skedu.linear_model._blocks import (
     take_rows,
 )
 from skedu.linear_model._scaling import Scaling
-from skedu.losses import SoftmaxLogLoss
+from skedu.losses import LogLoss, SoftmaxLogLoss
 
 
 class Point(NamedTuple):
@@ -114,6 +114,13 @@ class Objective:
         value = 0.5 * float(np.vdot(self.l2 * V, V))
         return value + (np.abs(V) @ self.l1).sum() if self.has_l1 else value
 
+    def negligible(self) -> float:
+        """A value that is as good as 0, which only separable classes reach."""
+        if not (self.has_l1 or self.l2.any()):
+            return 1e-9  # there is no optimum: the loss only tends to 0
+        # The slope of a log loss, p - 1, runs out of digits sooner than a hinge's.
+        return 1e-11 if isinstance(self.loss, LogLoss | SoftmaxLogLoss) else 1e-15
+
     def gradient_norm(self, point: Point) -> float:
         """It is 0 at the optimum: an L1 penalty holds a weight of 0 in place as far as it can."""
         gradient = point.gradient
@@ -147,7 +154,7 @@ class Objective:
 
     def hessian_of_output(self, curvature: np.ndarray) -> np.ndarray:
         """The Hessian in one output's weights, given its row of `curvatures`."""
-        hessian = weighted_gram(self.A, np.sqrt(curvature)[None])
+        hessian = weighted_gram(self.A, curvature, np.ones((1, len(curvature))))
         hessian.flat[:: len(hessian) + 1] += self.l2
         return hessian
 
@@ -185,7 +192,7 @@ class SoftmaxObjective(Objective):
 
     def hessian(self, point: Point) -> np.ndarray:
         n_classes, width = point.V.shape
-        hessian = weighted_gram(self.A, point.bend * np.sqrt(self.share))
+        hessian = weighted_gram(self.A, self.share, point.bend)
         hessian *= -1
         # The probabilities sum to 1, so each row of blocks sums to 0. That gives the diagonal
         # blocks without the cancellation in p - p**2.
@@ -210,28 +217,28 @@ def _pull_back(block: Block, slope: np.ndarray) -> np.ndarray:
     return slope @ block.A if isinstance(block.A, np.ndarray) else (block.transposed @ slope.T).T
 
 
-def weighted_gram(A: Matrix, factors: np.ndarray) -> np.ndarray:
-    """``G'G``, where row i of G is ``kron(factors[:, i], A[i])``."""
+def weighted_gram(A: Matrix, weight: np.ndarray, factors: np.ndarray) -> np.ndarray:
+    """``G' diag(weight) G``, where row i of G is ``kron(factors[:, i], A[i])``."""
     width = len(factors) * A.shape[1]
 
     def of_rows(rows: slice) -> np.ndarray:
         part = take_rows(A, rows)
         part = part if isinstance(part, np.ndarray) else part.toarray()
         G = np.empty((len(part), width))
-        G = G[: _fill_products(G, part, factors, rows.start)]
+        G = G[: _fill_products(G, part, np.sqrt(weight[rows]) * factors[:, rows])]
         return G.T @ G
 
     return add_up(of_rows, gram_blocks(A.shape[0], width), width**2)
 
 
 @jit
-def _fill_products(G: np.ndarray, A: np.ndarray, factors: np.ndarray, first: int) -> int:
+def _fill_products(G: np.ndarray, A: np.ndarray, factors: np.ndarray) -> int:
     """Fill G, leaving out rows of zeros, and return how many rows that took."""
     n_filled = 0
     for i in range(A.shape[0]):
         is_zero = True
         for k in range(len(factors)):
-            factor = factors[k, first + i]
+            factor = factors[k, i]
             if abs(factor) < 1e-100:  # products that underflow are very slow
                 factor = 0.0
             is_zero &= factor == 0

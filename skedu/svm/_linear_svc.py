@@ -35,7 +35,7 @@ Solver = DualDescent | PrimalHinge | PrimalSquaredHinge
 _FAR_FROM_ZERO = 100
 #: Up to this many columns, Newton's method is cheap whatever the data.
 _FEW_COLUMNS = 300
-_VALUES_WORTH_THREADS = 50_000
+_VALUES_WORTH_THREADS = 500_000
 
 
 class LinearSVC(BaseLinearClassifier, IterativeEstimator):
