@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from skedu._core.features import Matrix
 from skedu._core.holdout import split_for_validation
 from skedu._core.params import BOOLEAN, NONE, VERBOSE, has_methods, integer, one_of, real
 from skedu._core.progress import IterativeEstimator, Progress, iterative_fit_method
@@ -221,7 +220,7 @@ class _Booster:
             classes = distinct.y[:, 0].astype(np.intp) if is_classifier(model) else None
             rng = np.random.default_rng(seed)
             _, held = split_for_validation(len(distinct.y), model.validation_fraction, rng, classes)
-            self.validation = _in_row_order(distinct.take(held))
+            self.validation = distinct.take(held).in_row_order()
             self.validation_scores = scores[:, merged.first[held]]
             kept &= ~np.isin(merged.group, held)
         if not kept.all():
@@ -229,7 +228,7 @@ class _Booster:
         if model.subsample < 1:
             distinct, merged = rows.merged()
             self.urn = Urn.of(merged, rows.weight)
-            rows, scores = _in_row_order(distinct), scores[:, merged.first]
+            rows, scores = distinct.in_row_order(), scores[:, merged.first]
 
         self.rows, self.y, self.scores = rows, rows.y[:, 0].copy(), np.ascontiguousarray(scores)
         self.nursery = Nursery(DecisionTreeRegressor(**growth_parameters(model)), model, rows)
@@ -287,12 +286,6 @@ class _Booster:
         if self.model.subsample == 1:
             return self.grower.leaf_of_each_row(self.leaves)
         return tree.apply(self.rows.X).astype(np.uint32)
-
-
-def _in_row_order(rows: Rows) -> Rows:
-    """Lay X out as a traversal needs it, once instead of for each tree."""
-    X: Matrix = rows.X
-    return rows._replace(X=np.ascontiguousarray(X)) if isinstance(X, np.ndarray) else rows
 
 
 @kernel

@@ -130,6 +130,11 @@ class Rows(NamedTuple):
         """A row of weight 0 counts as none."""
         return self if self.weight.all() else self.take(np.flatnonzero(self.weight))
 
+    def in_row_order(self) -> "Rows":
+        """With X laid out as a traversal needs it, once instead of for each tree."""
+        is_dense = isinstance(self.X, np.ndarray)
+        return self._replace(X=np.ascontiguousarray(self.X)) if is_dense else self
+
     def merged(self) -> tuple["Rows", MergedRows]:
         """The distinct rows in order of content, as a learner needs them before it draws any."""
         merged = merge_equal_rows(self.X, self.y, self.weight)

@@ -1,0 +1,140 @@
+"""Using any scikit-learn estimator as a member, on X as the caller holds it."""
+
+import copy
+import itertools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import joblib
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+
+from skedu._core.categories import _as_table, learn_categories
+from skedu._core.features import as_frame
+from skedu._core.merging import MergedRows, merge_equal_rows
+
+
+def check_table(ensemble: Any, X: Any, *, reset: bool) -> Any:
+    """X in a form whose rows can be picked. A DataFrame stays one; members check the values."""
+    if not reset:
+        check_is_fitted(ensemble)
+    X = X.tocsr() if sparse.issparse(X) else _as_table(X)
+    if len(getattr(X, "shape", ())) < 2:
+        raise ValueError(
+            "Expected a 2D array for X. Reshape your data with X.reshape(-1, 1) if it has a single "
+            "feature, or X.reshape(1, -1) if it is a single sample."
+        )
+    if not X.shape[0]:
+        raise ValueError(f"Found array with 0 sample(s) (shape={X.shape}), but 1 is the minimum.")
+    # scikit-learn's check is slow, and has nothing to add for a bare array of the right width.
+    if (
+        reset
+        or type(X) is not np.ndarray
+        or hasattr(ensemble, "feature_names_in_")
+        or X.shape[1] != ensemble.n_features_in_
+    ):
+        validate_data(ensemble, X, reset=reset, skip_check_array=True)
+    return X
+
+
+def count_rows(X: Any) -> int:
+    """The number of rows of whatever a member may take, such as a list of texts."""
+    if not (hasattr(X, "shape") or hasattr(X, "__len__")):
+        X = np.asarray(X)
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
+def take_rows(X: Any, rows: np.ndarray) -> Any:
+    """Some rows of an array, a list, a sparse matrix, a Series or a DataFrame."""
+    if isinstance(X, np.ndarray):
+        return X.take(rows, axis=0)
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    if sparse.issparse(X):
+        return X.tocsr()[rows]
+    table = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
+    return np.asarray(X)[rows] if table is X else table[rows].to_native()
+
+
+def take_columns(X: Any, columns: np.ndarray) -> Any:
+    """Some columns. A DataFrame cannot repeat a name, so with repeats it becomes an array."""
+    if len(columns) == X.shape[1] and (columns == np.arange(len(columns))).all():
+        return X
+    frame = as_frame(X)
+    if frame is None:
+        return X[:, columns]
+    if len(np.unique(columns)) < len(columns):
+        return frame.to_numpy()[:, columns]
+    return frame[:, columns.tolist()].to_native()
+
+
+def merge_by_content(ensemble: Any, X: Any, y: np.ndarray, weight: np.ndarray) -> MergedRows:
+    """`merge_equal_rows` for any table, with its text and dates as labels."""
+    if len(X.shape) > 2:
+        X = X.reshape(len(X), -1)
+    which: Any = "from_dtype"
+    if (frame := as_frame(X)) is not None:
+        which = [not dtype.is_numeric() for dtype in frame.schema.values()]
+    reader = copy.copy(ensemble)  # takes the attributes that reading a table sets
+    matrix, _ = learn_categories(reader, X, which, sparse_format="csr", order=None)
+    return merge_equal_rows(matrix, y, weight)
+
+
+def seeded_clone(estimator: Any, seed: int) -> Any:
+    """An unfitted copy, with every `random_state` in it set from `seed`."""
+    member = clone(estimator)
+    names = sorted(name for name in member.get_params() if name.split("__")[-1] == "random_state")
+    return member.set_params(**{name: (seed + k) % 2**31 for k, name in enumerate(names)})
+
+
+def in_parallel(
+    function: Callable[..., Any],
+    jobs: Iterable[tuple],
+    n_jobs: int | None,
+    verbose: int = 0,
+    *,
+    prefer: str | None = None,
+    lazily: bool = False,
+) -> Any:
+    """``function(*job)`` for each job, on joblib's workers: as a list, or `lazily` one by one."""
+    if joblib.effective_n_jobs(n_jobs) == 1 and not verbose:  # joblib outweighs a small fit
+        results = itertools.starmap(function, jobs)
+        return results if lazily else list(results)
+    return Parallel(n_jobs, verbose=verbose, prefer=prefer)(delayed(function)(*job) for job in jobs)
+
+
+def takes_weights(estimator: Any) -> bool:
+    """Whether `fit` has a `sample_weight`."""
+    return has_fit_parameter(estimator, "sample_weight")
+
+
+def class_positions(classes: np.ndarray, labels: Any) -> np.ndarray:
+    """Where each label that a member has predicted is among the sorted classes."""
+    labels = np.asarray(labels)
+    if classes.dtype == object:  # comparing Python objects is slow, and hashing them is not
+        position = {label: k for k, label in enumerate(classes.tolist())}
+        return np.fromiter(map(position.__getitem__, labels.tolist()), np.intp, len(labels))
+    return np.searchsorted(classes, labels)
+
+
+def in_all_classes(classes: np.ndarray, member: Any, columns: np.ndarray, fill: float = 0) -> Any:
+    """Widen a member's column for each class that it has seen to one for each of `classes`."""
+    if len(member.classes_) == len(classes):
+        return columns
+    widened = np.full((len(columns), len(classes)), fill, dtype=float)
+    widened[:, class_positions(classes, member.classes_)] = columns
+    return widened
+
+
+def with_input_tags_of(members: list[Any], tags: Tags) -> Tags:
+    """An ensemble takes what all of its members take."""
+    inputs = [get_tags(m).input_tags for m in members if hasattr(m, "__sklearn_tags__")]
+    tags.input_tags.sparse = all(found.sparse for found in inputs)
+    tags.input_tags.allow_nan = all(found.allow_nan for found in inputs)
+    tags.input_tags.positive_only = any(found.positive_only for found in inputs)
+    return tags
