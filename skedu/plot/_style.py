@@ -1,0 +1,78 @@
+"""Marks and keys that mean the same in every picture."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+
+from skedu._core.drawing import Unwrapped, colour, literal
+
+#: For amounts, and for signed values: blue below zero and vermilion above.
+SEQUENTIAL = "cividis"
+DIVERGING = LinearSegmentedColormap.from_list("skedu", [colour(0), "#F5F5F5", colour(5)])
+
+# Shapes tell the classes apart in grey print, and once the colours repeat.
+_MARKERS = "os^DvPX"
+
+
+def scatter_classes(
+    ax: Any, points: np.ndarray, y: np.ndarray, classes: Any = (), sizes: Any = None
+) -> None:
+    """Draw rows in the colour and shape of their class; `classes` fixes the colours' order."""
+    known = np.asarray(classes).tolist()
+    labels = known + [label for label in np.unique(y).tolist() if label not in known]
+    sizes = np.broadcast_to(np.clip(8000 / len(y), 5, 30) if sizes is None else sizes, len(y))
+    for k, label in enumerate(labels):
+        ax.scatter(
+            *points[y == label].T,
+            s=sizes[y == label],
+            color=colour(k),
+            marker=_MARKERS[k % len(_MARKERS)],
+            edgecolors="white",
+            linewidths=0.4,
+            label=literal(label),
+            gid="rows",
+            zorder=3,
+        )
+
+
+def as_target(y: Any, n_rows: int) -> np.ndarray:
+    """y as one value for each row."""
+    target = np.asarray(y)
+    if target.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(
+            f"y must have one value for each of the {n_rows} rows, but has shape {target.shape}."
+        )
+    return target.ravel()
+
+
+def add_legend(ax: Axes, title: Any = None) -> None:
+    """A small key to whatever has a label, where it hides least."""
+    if handles := ax.get_legend_handles_labels()[0]:
+        key: Any = ax.legend(
+            loc="best",
+            title=literal(title) if title else None,
+            ncols=-(-len(handles) // 8),
+            fontsize="small",
+            title_fontsize="small",
+            framealpha=0.9,
+        )
+        for drawn, sample in zip(handles, key.legend_handles, strict=True):
+            if drawn.get_gid() == "rows":  # their sizes vary with their number or their weights
+                sample.set_sizes([30])
+
+
+def by_label(models: Any) -> dict[str, Any]:
+    """One model under an empty label, or the models of a dict under their keys."""
+    if not isinstance(models, Mapping):
+        return {"": models}
+    if not models:
+        raise ValueError("The dict of models is empty.")
+    return {literal(label): model for label, model in models.items()}
+
+
+def model_name(model: Any) -> str:
+    """The class of the estimator inside any pipeline or search."""
+    return type(Unwrapped.of(model).final).__name__
