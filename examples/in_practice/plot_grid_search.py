@@ -12,11 +12,27 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_validat
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from skedu.svm import SVC
+from skedu.ensemble import AdaBoostClassifier, GradientBoostingClassifier, RandomForestClassifier
+from skedu.linear_model import LogisticRegression, SGDClassifier
+from skedu.naive_bayes import GaussianNB
+from skedu.neighbors import KNeighborsClassifier
+from skedu.neural_network import MLPClassifier
+from skedu.svm import SVC, LinearSVC
+from skedu.tree import DecisionTreeClassifier
 
 X, y = load_breast_cancer(return_X_y=True)
 candidates = [
     (SVC(), {"C": [1, 10, 100], "gamma": [0.003, 0.01, 0.03]}),
+    (LinearSVC(), {"C": [0.01, 0.1, 1]}),
+    (LogisticRegression(), {"C": [0.1, 1, 10]}),
+    (SGDClassifier(random_state=0), {"alpha": [0.001, 0.01, 0.1]}),
+    (GaussianNB(), {"var_smoothing": [1e-9, 0.1]}),
+    (KNeighborsClassifier(), {"n_neighbors": [3, 7, 15]}),
+    (DecisionTreeClassifier(random_state=0), {"max_depth": [2, 4, None]}),
+    (RandomForestClassifier(random_state=0), {"max_features": [2, 5]}),
+    (AdaBoostClassifier(random_state=0), {"n_estimators": [50, 150]}),
+    (GradientBoostingClassifier(random_state=0), {"max_depth": [1, 3]}),
+    (MLPClassifier(early_stopping=True, random_state=0), {"dropout": [0, 0.3]}),
 ]
 
 folds = StratifiedKFold(5, shuffle=True, random_state=0)
