@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # Extra requirements, such as PINS="scikit-learn==1.9.*".
 PINS ?=
 
-.PHONY: demo test lint doc bench wheel clean
+.PHONY: demo test boundscheck lint doc bench wheel clean
 .PRECIOUS: $(VENV)/has-%
 
 demo: $(VENV)/has-plot
@@ -13,6 +13,10 @@ demo: $(VENV)/has-plot
 
 test: $(VENV)/has-test
 	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
+
+# The tests again, with every compiled index checked and a longer search of degenerate data.
+boundscheck: $(VENV)/has-test
+	NUMBA_BOUNDSCHECK=1 SKEDU_PROBLEMS=20 $(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
 
 lint: $(VENV)/has-lint $(VENV)/has-test
 	$(BIN)/ruff check .

@@ -41,14 +41,15 @@ def learn_categories(
     for those that hold categories, text or (in a mixed table, if `bools`) True and False.
     ``reset=False`` checks the columns against an earlier fit, as a later `partial_fit` must.
     """
-    X = _as_table(X)
+    given, X = X, _as_table(X)
     if not _is_table(X):
         matrix = check_features(estimator, X, reset=reset, allow_nan=True, **options)
         if _chosen_columns(estimator, matrix, which, bools).any():
             raise ValueError("Categorical features need a dense X. Pass X.toarray().")
         return matrix, [None] * matrix.shape[1]
 
-    _check_columns(estimator, X, reset)
+    check_column_names(estimator, given, reset=reset)
+    check_width(estimator, X.shape[1], reset=reset)
     columns = np.flatnonzero(_chosen_columns(estimator, X, which, bools)).tolist()
     categories: Categories = [None] * X.shape[1]
     if columns and (numbers := plain_numbers(X)) is not None:
@@ -68,14 +69,15 @@ def learn_categories(
 
 def apply_categories(estimator: Any, X: Any, categories: Categories, **options: Any) -> Matrix:
     """Return X as a matrix with the codes that `learn_categories` gave its labels."""
-    X = _as_table(X)
+    given, X = X, _as_table(X)
     columns = [j for j, labels in enumerate(categories) if labels is not None]
     if columns and sparse.issparse(X):
         raise ValueError("Categorical features need a dense X. Pass X.toarray().")
     if not _is_table(X):
         return check_features(estimator, X, reset=False, allow_nan=True, **options)
 
-    _check_columns(estimator, X, reset=False)
+    check_column_names(estimator, given, reset=False)
+    check_width(estimator, X.shape[1], reset=False)
     if columns and plain_numbers(X) is not None:
         labels = _as_exact_floats([categories[j] for j in columns])
         if labels is not None:
@@ -111,11 +113,6 @@ def _is_table(X: Any) -> bool:
 
 def _is_numeric_array(X: Any) -> bool:
     return isinstance(X, np.ndarray) and X.dtype.kind in "fiub"
-
-
-def _check_columns(estimator: Any, X: Any, reset: bool) -> None:
-    check_column_names(estimator, X, reset=reset)
-    check_width(estimator, X.shape[1], reset=reset)
 
 
 def _as_exact_floats(categories: list[np.ndarray]) -> np.ndarray | None:

@@ -23,14 +23,17 @@ def check_column_names(estimator: Any, X: Any, *, reset: bool) -> None:
         return
     validate_data(estimator, X, reset=reset, skip_check_array=True, ensure_2d=False)
     if labels is not None and not hasattr(estimator, "feature_names_in_"):
-        _check_order(estimator, list(map(str, labels)), reset)
+        # scikit-learn ignores labels that are not text, such as years or the pairs of a pivot.
+        if reset:
+            estimator._column_labels = list(map(str, labels))
+        _check_order(labels, getattr(estimator, "_column_labels", []))
+    elif names is not None and isinstance(X, list | tuple):
+        for row in filter(nw.dependencies.is_pandas_series, X):  # as in predict([table.iloc[0]])
+            _check_order(row.index.tolist(), names.tolist())
 
 
-def _check_order(estimator: Any, labels: list[str], reset: bool) -> None:
-    """scikit-learn ignores labels that are not text, such as years or the pairs of a pivot."""
-    if reset:
-        estimator._column_labels = labels
-    known = getattr(estimator, "_column_labels", labels)
+def _check_order(labels: list[Any], known: list[str]) -> None:
+    labels = list(map(str, labels))
     if labels != known and sorted(labels) == sorted(known):
         j = next(j for j, label in enumerate(labels) if label != known[j])
         raise ValueError(

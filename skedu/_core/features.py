@@ -1,6 +1,7 @@
 """Turning the X that users hold into a clean array, or an error that names the column."""
 
 import datetime
+from collections.abc import Mapping
 from typing import Any, Literal, NoReturn
 
 import narwhals.stable.v2 as nw
@@ -67,6 +68,7 @@ def as_matrix(
         dtype = numbers.dtype if numbers.dtype in dtypes else np.float64
         matrix = np.asarray(numbers, dtype, order=order)
     else:
+        _refuse_other_containers(X)
         _refuse_dates(estimator, X)
         try:
             matrix = check_array(
@@ -78,7 +80,7 @@ def as_matrix(
                 estimator=estimator,
                 input_name="X",
             )
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, OverflowError):
             if not (columns := _python_columns(X)):
                 raise
             floats = [_as_floats(estimator, j, column) for j, column in enumerate(columns)]
@@ -128,6 +130,14 @@ def as_frame(X: Any) -> nw.DataFrame[Any] | None:
     return nw.from_native(X, eager_only=True) if nw.dependencies.is_into_dataframe(X) else None
 
 
+def _refuse_other_containers(X: Any) -> None:
+    if nw.dependencies.is_polars_lazyframe(X):
+        raise TypeError("X is a lazy table. Pass X.collect().")
+    is_vector = isinstance(X, np.ndarray) and X.ndim == 1 and X.size
+    if isinstance(X, Mapping) or (is_vector and (X.dtype.names or isinstance(X[0], Mapping))):
+        raise TypeError("X holds named fields, not a table. Pass pandas.DataFrame(X).")
+
+
 def _refuse_dates(estimator: Any, X: Any) -> None:
     if (frame := as_frame(X)) is not None:
         dates = [j for j, dtype in enumerate(frame.schema.values()) if dtype.is_temporal()]
@@ -159,6 +169,8 @@ def _as_floats(estimator: Any, j: int, column: list[Any]) -> list[float]:
     for value in column:
         try:
             floats.append(float(value))
+        except OverflowError:
+            floats.append(np.inf)
         except (ValueError, TypeError) as error:
             if not (np.ndim(value) == 0 and is_missing(value)):
                 _refuse_value(estimator, j, value, error)
@@ -176,7 +188,8 @@ def _refuse_value(estimator: Any, j: int, value: Any, error: Exception) -> NoRet
     cure = "Encode it with sklearn.preprocessing.OneHotEncoder in a ColumnTransformer, or drop it."
     if isinstance(value, str | bytes):
         raise ValueError(
-            f"X has text in {column} ({error}), but {user} needs numbers. {cure}"
+            f"X has text in {column} ({error}), but {user} needs numbers. {cure} "
+            "If the text only marks a gap, replace it with NaN."
         ) from None
     raise TypeError(f"X has {value!r} in {column} ({error}). {cure}") from None
 

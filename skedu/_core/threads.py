@@ -25,7 +25,8 @@ class _Shared:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.n_holders = 0
+        #: Who holds BLAS to one thread, and the limits to restore when they have all left.
+        self.holders: set[object] = set()
         self.blas_limits: list[int] = []
         self.pool = ThreadPoolExecutor(max_workers=256, thread_name_prefix="skedu")
 
@@ -36,7 +37,7 @@ _this_thread = threading.local()
 
 def _start_afresh() -> None:
     global _shared
-    if _shared.n_holders:
+    if _shared.blas_limits:
         _set_blas_limits(_shared.blas_limits)
     _shared = _Shared()
 
@@ -69,26 +70,35 @@ def allowed_threads() -> int:
     if getattr(_this_thread, "alone", False):
         return 1
     with _shared.lock:
-        limits = _shared.blas_limits if _shared.n_holders else _get_blas_limits()
+        limits = _shared.blas_limits or _get_blas_limits()
     return min(max(limits, default=_n_cores()), _n_cores())
 
 
 @contextlib.contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """Hold BLAS to one thread. The limit is process-wide, so the last to leave restores it."""
-    shared = _shared
-    with shared.lock:
-        if not shared.n_holders:
-            shared.blas_limits = _get_blas_limits()
-            _set_blas_limits([1] * len(shared.blas_limits))
-        shared.n_holders += 1
+    shared, holder = _shared, object()
     try:
+        with shared.lock:
+            shared.holders.add(holder)
+            if not shared.blas_limits:
+                shared.blas_limits = _get_blas_limits()
+                _set_blas_limits([1] * len(shared.blas_limits))
         yield
     finally:
-        with shared.lock:
-            shared.n_holders -= 1
-            if not shared.n_holders:
-                _set_blas_limits(shared.blas_limits)
+        try:
+            _let_go(shared, holder)
+        except KeyboardInterrupt:  # or the caller's BLAS would stay on one thread for good
+            _let_go(shared, holder)
+            raise
+
+
+def _let_go(shared: _Shared, holder: object) -> None:
+    with shared.lock:
+        shared.holders.discard(holder)
+        if shared.blas_limits and not shared.holders:
+            _set_blas_limits(shared.blas_limits)
+            shared.blas_limits = []
 
 
 @contextlib.contextmanager

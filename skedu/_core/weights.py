@@ -21,10 +21,12 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray:
         weight = np.full(n_rows, weight)
     if weight.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weight.shape}, but expected {(n_rows,)}.")
-    if not np.isfinite(weight).all():
+    if not np.isfinite(weight).all() or np.ma.is_masked(sample_weight):
         raise ValueError("sample_weight contains NaN or infinity.")
     if weight.min() < 0:
         raise ValueError("Negative values in sample_weight: a weight counts copies of a row.")
+    if weight.max() > np.finfo(np.float64).max / n_rows:
+        raise ValueError("sample_weight is too large to add up in float64. Rescale it.")
     if not weight.any():
         raise ValueError("Every sample weight is zero: at least one must be positive.")
     return weight

@@ -1,6 +1,10 @@
 """On degenerate data a fit gives a finite, sensible model or says what is wrong."""
 
+import itertools
+import os
 import re
+import traceback
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +14,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+import skedu
 from skedu.naive_bayes import GaussianNB
 from tests.system.support import (
     allow_short_fits,
@@ -20,12 +25,15 @@ from tests.system.support import (
     output,
     quick_instance,
     takes_sparse,
+    with_params,
 )
 
 pytestmark = [allow_short_fits, pytest.mark.filterwarnings("error::RuntimeWarning")]
 
 TOO_FEW_ROWS = r"1 class|one class|1 sample|n_samples|n_splits"
 OUT_OF_RANGE = r"[Ss]cale"
+#: Raise it for a longer search.
+N_PROBLEMS_PER_SETTING = int(os.environ.get("SKEDU_PROBLEMS", "3"))
 
 
 def assert_sound(estimator, X):
@@ -221,3 +229,38 @@ def test_random_degenerate_problems(cls):
         reasons = f"{TOO_FEW_ROWS}|{OUT_OF_RANGE}|constant"
         n_fitted += fits_soundly(estimator, X, y, or_says=reasons, **fit_params)
     assert n_fitted >= 10
+
+
+def other_settings(estimator):
+    """Each switch flipped, and each word that a parameter takes, one at a time."""
+    for name, default in estimator.get_params(deep=False).items():
+        rule = estimator._rules[name]
+        words = filter(rule.accepts, re.findall(r"'([\w-]+)'", rule.description))
+        values = [not default] if isinstance(default, bool) else words
+        yield from ({name: value} for value in values if value != default and name != "verbose")
+
+
+def is_deliberate(error):
+    """Whether skedu raised the error itself, rather than a library that it had handed bad data."""
+    origin = traceback.extract_tb(error.__traceback__)[-1]
+    is_ours = Path(origin.filename).is_relative_to(Path(skedu.__file__).parent)
+    return (is_ours and origin.line.startswith("raise")) or re.search(TOO_FEW_ROWS, str(error))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@every_estimator()
+def test_random_degenerate_problems_under_every_setting(cls):
+    seeds, faults = itertools.count(100), []
+    for setting in other_settings(quick_instance(cls)):
+        for seed in itertools.islice(seeds, N_PROBLEMS_PER_SETTING):
+            estimator = with_params(quick_instance(cls), **setting)
+            X, y, fit_params = random_problem(estimator, seed)
+            try:
+                assert_sound(estimator.fit(X, y, **fit_params), X)
+            except Exception as error:
+                if not (isinstance(error, ValueError | TypeError) and is_deliberate(error)):
+                    where = traceback.extract_tb(error.__traceback__)[-1]
+                    faults.append(
+                        f"{setting}, seed {seed}: {error!r:.150} in {where.filename}:{where.lineno}"
+                    )
+    assert not faults, "\n".join(faults)

@@ -236,12 +236,14 @@ def test_weights_reach_the_callbacks_that_want_them(cls, routing):
         scorer = get_scorer("neg_mean_absolute_error")
         if routing:
             scorer.set_score_request(sample_weight=True)
-        # scikit-learn 1.10 renamed the monitor's first parameter.
+        # scikit-learn 1.10 renamed the monitor's first parameter, and its log.
         monitor = ScoringMonitor(
             **{next(iter(inspect.signature(ScoringMonitor).parameters)): scorer}
         )
         estimator.set_callbacks(counter, monitor).fit(X, y, sample_weight=weight)
-    whole_fit = next(row for row in monitor.get_logs().data if row["task_name"] == "fit")
+    log = monitor.get_logs()
+    rows = log.data if hasattr(log, "data") else log.train_scores
+    whole_fit = next(row for row in rows if row["task_name"] == "fit")
     (score,) = (value for name, value in whole_fit.items() if "score" in name)
     assert score == pytest.approx(-np.average(abs(estimator.predict(X) - y), weights=weight))
 

@@ -347,6 +347,26 @@ def test_missing_targets_are_refused(cls):
 
 
 @every_estimator()
+def test_containers_that_are_no_table_are_refused_with_the_cure(cls):
+    X, y = counts_task(quick_instance(cls))
+    frame = table(X)
+    for fields in (frame.to_dict("list"), frame.to_dict("records"), frame.to_records()):
+        with pytest.raises(TypeError, match="DataFrame"):
+            quick_instance(cls).fit(fields, y)
+    with pytest.raises(TypeError, match="collect"):
+        quick_instance(cls).fit(pl.from_pandas(frame).lazy(), y)
+
+
+@every_estimator(lambda estimator: has_fit_parameter(estimator, "sample_weight"))
+def test_weights_with_gaps_or_beyond_float64_are_refused(cls):
+    X, y = counts_task(quick_instance(cls))
+    masked = np.ma.masked_equal(np.arange(len(y)), 3)
+    for weight in (masked, [None, *y[1:]], column(y, "Float64").shift(), np.full(len(y), 1e308)):
+        with pytest.raises(ValueError, match="sample_weight"):
+            quick_instance(cls).fit(X, y, sample_weight=weight)
+
+
+@every_estimator()
 def test_reordered_columns_are_never_misread(cls):
     X, y = counts_task(quick_instance(cls))
     two_levels = pd.MultiIndex.from_product([["min", "max"], ["day", "night"]])
@@ -362,5 +382,7 @@ def test_reordered_columns_are_never_misread(cls):
                 estimator.partial_fit(frame.iloc[:, ::-1], y)
     with pytest.raises(ValueError, match="same order"):
         output(estimator.fit(frames[0], y), pl.from_pandas(frames[0]).select(NAMES[::-1]))
+    with pytest.raises(ValueError, match="same order"), pytest.warns(UserWarning, match="names"):
+        output(estimator, [frames[0].iloc[0, ::-1]])
     # A new fit forgets the old order.
     output(estimator.fit(frames[1], y).fit(X, y), frames[1].iloc[:, ::-1])
