@@ -9,7 +9,7 @@ import functools
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 import joblib
@@ -148,6 +148,25 @@ def map_in_threads(
         for helper in started:
             helper.result()
     return results
+
+
+def interruptible(call: Callable[[], Result]) -> Result:
+    """Run one long call of a library, which Ctrl-C cannot end, while this thread waits and can.
+
+    After an interrupt the call runs on unwatched, so it must write to nothing that others read.
+    """
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    while not outcome.done():
+        wait([outcome], timeout=0.1)  # on Windows, only a wait that ends lets Ctrl-C through
+    return outcome.result()
 
 
 def blocks(n: int, size: int) -> list[slice]:

@@ -5,10 +5,13 @@ is done here, because SciPy's own breaks ties as it pleases. It visits the neare
 first, and skips any node whose bounding box is farther away than the k-th nearest row so far.
 """
 
+import functools
+
 import numpy as np
 from scipy.spatial import cKDTree
 
 from skedu._core.jit import jit
+from skedu._core.threads import interruptible
 from skedu.neighbors._nearest import (
     Neighbors,
     add_gap,
@@ -23,6 +26,7 @@ from skedu.neighbors._nearest import (
 _START, _STOP, _CHILD = range(3)
 _LEAF, _LEAF_OF_EQUAL_ROWS = -1, -2
 _ROWS_PER_PASS = 64
+_ROWS_OF_A_SLOW_BUILD = 100_000
 
 
 class TreeSearch:
@@ -30,7 +34,8 @@ class TreeSearch:
 
     def __init__(self, X: np.ndarray, p: float, leaf_size: int) -> None:
         self.X, self.p = X, p
-        tree = cKDTree(X, leaf_size, balanced_tree=False)
+        build = functools.partial(cKDTree, X, leaf_size, balanced_tree=False)
+        tree = interruptible(build) if len(X) > _ROWS_OF_A_SLOW_BUILD else build()
         self.nodes, self.order = _list_nodes(tree), tree.indices.copy()
         self.columns = np.ascontiguousarray(X.take(self.order, axis=0).T)
         self.boxes = np.empty((len(self.nodes), 2, X.shape[1]))

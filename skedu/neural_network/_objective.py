@@ -71,6 +71,10 @@ class Objective:
             network = with_dropout(network, dropout, np.random.default_rng(rng))
         return _recycling(network)
 
+    def scores(self, batch: Batch) -> np.ndarray:
+        """The network's output as it would predict, without dropout."""
+        return self.network(self.parameters).forward(*batch)
+
     def loss(self, batch: Batch, target: np.ndarray, weight: np.ndarray) -> float:
         """The weighted sum of the rows' losses."""
         return self.output.loss_and_gradient(target, self._shards[0].forward(*batch), weight)[0]

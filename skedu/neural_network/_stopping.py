@@ -1,10 +1,12 @@
 """Watching a run: when it has stopped improving, its best weights, and whether it diverged."""
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any, NoReturn
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 #: Returns the score and the mean loss on the validation rows.
 Validate = Callable[[], tuple[float, float]]
@@ -50,6 +52,20 @@ class Monitor:
 
 def report_divergence(settings: Any, what_happened: str) -> NoReturn:
     """Raise the error for a run that blew up, with its likely cures."""
+    raise ValueError(f"{type(settings).__name__} diverged: {what_happened}. {_advice(settings)}")
+
+
+def report_collapse(settings: Any) -> None:
+    """Warn of a network that has learnt a constant, which is right only if X is no clue to y."""
+    warnings.warn(
+        f"{type(settings).__name__} gives every row the same output, as when all the units of a "
+        f"layer have died. {_advice(settings)}",
+        ConvergenceWarning,
+        stacklevel=2,
+    )
+
+
+def _advice(settings: Any) -> str:
     cures = []
     if settings.solver != "lbfgs":
         cures.append(f"lower learning_rate_init (now {settings.learning_rate_init})")
@@ -58,4 +74,4 @@ def report_divergence(settings: Any, what_happened: str) -> NoReturn:
     if settings.alpha > 1:
         cures.append(f"lower alpha (now {settings.alpha})")
     advice = " or ".join(cures) or "use solver='adam'"
-    raise ValueError(f"{type(settings).__name__} diverged: {what_happened}. To cure it, {advice}.")
+    return f"To cure it, {advice}."

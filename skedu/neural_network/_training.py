@@ -15,7 +15,7 @@ from skedu._core.threads import blocks
 from skedu.neural_network._examples import Examples
 from skedu.neural_network._objective import Objective
 from skedu.neural_network._optimizers import OPTIMIZERS
-from skedu.neural_network._stopping import Monitor, report_divergence
+from skedu.neural_network._stopping import Monitor, report_collapse, report_divergence
 
 #: Adds a row to the history, and tells whoever is watching.
 Record = Callable[[dict[str, float]], None]
@@ -23,6 +23,8 @@ Record = Callable[[dict[str, float]], None]
 _SMALLEST_ADAPTIVE_RATE = 1e-6
 #: A loss has blown up if it grows by these factors: over an epoch, or on one noisy batch.
 _EPOCH_BLOW_UP, _BATCH_BLOW_UP = 10, 1000
+#: Scores that differ by less than this share of the targets' spread tell no rows apart.
+_FLAT_SCORES = 1e-3
 LBFGS_BLOCK_ROWS = 2048
 
 
@@ -74,6 +76,8 @@ class Descent:
             if converged := self.monitor.stalled:
                 break
         self._refuse_blow_up(losses)
+        if len(losses) > 1 and self._ignores_its_input():
+            report_collapse(self.settings)
         return converged
 
     def epoch(self) -> tuple[float, float]:
@@ -122,6 +126,19 @@ class Descent:
         if ended_worse or (peak > _EPOCH_BLOW_UP * ordinary and last > 0.9 * ignorant):
             growth = f"the loss grew from {before:.3g} to {peak:.3g}"
             report_divergence(self.settings, f"{growth} and did not recover")
+
+    def _ignores_its_input(self) -> bool:
+        """Whether rows that differ, and whose targets do, all get the same scores.
+
+        Steps that are too long can leave a whole layer dead or saturated while the loss stays tame.
+        """
+        samples, target, rows, _, change = self.examples
+        rows = rows[:: len(rows) // 32 + 1]
+        batch = samples.batch(rows, change)
+        spread = np.ptp(self.objective.scores(batch), axis=0).max()
+        if spread > _FLAT_SCORES * math.sqrt(self.monitor.loss_unit):
+            return False
+        return all((part[1:] != part[:-1]).sum() for part in (batch.x, target[rows]))
 
     def state(self) -> dict[str, Any]:
         """What a later call needs in order to go on from here."""

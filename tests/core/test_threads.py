@@ -1,9 +1,10 @@
+import _thread
 import threading
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from skedu._core.threads import allowed_threads, map_in_threads, single_threaded_blas
+from skedu._core.threads import allowed_threads, interruptible, map_in_threads, single_threaded_blas
 
 
 def blas_limits():
@@ -50,3 +51,20 @@ def test_threadpoolctl_limits_are_respected():
         assert set(map_in_threads(lambda _: threading.get_ident(), range(50))) == {
             threading.get_ident()
         }
+
+
+def test_interruptible_call_gives_its_result_or_error_and_yields_to_ctrl_c():
+    assert interruptible(lambda: 6 * 7) == 42
+    with pytest.raises(ZeroDivisionError):
+        interruptible(lambda: 1 / 0)
+
+    released, ended = threading.Event(), []
+
+    def long_call():
+        _thread.interrupt_main()
+        ended.append(released.wait(60))
+
+    with pytest.raises(KeyboardInterrupt):
+        interruptible(long_call)
+    assert not ended
+    released.set()

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import neural_network as reference
 from sklearn.base import clone, is_classifier
-from sklearn.datasets import load_iris, make_blobs
+from sklearn.datasets import load_digits, load_iris, make_blobs
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor, Ridge
 from sklearn.metrics import log_loss
@@ -311,6 +311,30 @@ def test_diverging_run_returns_no_model(cls, solver, rate, max_iter):
         model.fit(X, y)
     with pytest.raises(NotFittedError):
         model.predict(X)
+
+
+@pytest.mark.parametrize(
+    "network",
+    [
+        CNNClassifier(solver="sgd", learning_rate_init=0.3),
+        MLPClassifier((20, 20), activation="logistic", learning_rate_init=3.0, max_iter=30),
+    ],
+    ids=["dead", "saturated"],
+)
+def test_network_whose_units_die_says_so(network):
+    X, y = load_digits(return_X_y=True)
+    with pytest.warns(ConvergenceWarning, match=r"same output.*learning_rate_init"):
+        network.set_params(random_state=0).fit(X[:600], y[:600])
+    assert len(set(network.predict(X[:600]))) == 1
+
+
+@pytest.mark.filterwarnings("error:.*same output")
+def test_healthy_or_rightly_constant_network_is_not_called_dead():
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    noise = np.arange(60) % 2
+    for rows, target in ((X, X[:, 0]), (X, noise), (X, 0 * noise), (0 * X, noise)):
+        model = MLPRegressor(max_iter=50, random_state=0).fit(rows, target)
+        assert np.isfinite(model.predict(rows)).all()
 
 
 def test_stream_that_diverges_slowly_is_stopped():

@@ -246,7 +246,7 @@ def both_libraries(frame):
 
 
 def takes_text(estimator):
-    return get_tags(estimator).input_tags.string
+    return get_tags(estimator).input_tags.string or hasattr(estimator, "categorical_features")
 
 
 def takes_gaps(estimator):
