@@ -41,7 +41,7 @@ def learn_categories(
     for those that hold categories, text or (in a mixed table, if `bools`) True and False.
     ``reset=False`` checks the columns against an earlier fit, as a later `partial_fit` must.
     """
-    given, X = X, _as_table(X)
+    given, X = X, as_table(X)
     if not _is_table(X):
         matrix = check_features(estimator, X, reset=reset, allow_nan=True, **options)
         if _chosen_columns(estimator, matrix, which, bools).any():
@@ -69,7 +69,7 @@ def learn_categories(
 
 def apply_categories(estimator: Any, X: Any, categories: Categories, **options: Any) -> Matrix:
     """Return X as a matrix with the codes that `learn_categories` gave its labels."""
-    given, X = X, _as_table(X)
+    given, X = X, as_table(X)
     columns = [j for j, labels in enumerate(categories) if labels is not None]
     if columns and sparse.issparse(X):
         raise ValueError("Categorical features need a dense X. Pass X.toarray().")
@@ -92,7 +92,7 @@ def apply_categories(estimator: Any, X: Any, categories: Categories, **options: 
     return _finite_matrix(estimator, _with_codes(X, codes), options)
 
 
-def _as_table(X: Any) -> Any:
+def as_table(X: Any) -> Any:
     """Lists become arrays, in which numbers stay numbers beside text."""
     if isinstance(X, list | tuple):
         array = np.asarray(X)
@@ -102,6 +102,9 @@ def _as_table(X: Any) -> Any:
     if not (hasattr(X, "shape") or nw.dependencies.is_into_dataframe(X)):
         return np.asarray(X) if hasattr(X, "__array__") else X
     return X
+
+
+_as_table = as_table
 
 
 def _is_table(X: Any) -> bool:

@@ -68,7 +68,7 @@ def as_matrix(
         dtype = numbers.dtype if numbers.dtype in dtypes else np.float64
         matrix = np.asarray(numbers, dtype, order=order)
     else:
-        _refuse_other_containers(X)
+        refuse_other_containers(X)
         _refuse_dates(estimator, X)
         try:
             matrix = check_array(
@@ -130,7 +130,8 @@ def as_frame(X: Any) -> nw.DataFrame[Any] | None:
     return nw.from_native(X, eager_only=True) if nw.dependencies.is_into_dataframe(X) else None
 
 
-def _refuse_other_containers(X: Any) -> None:
+def refuse_other_containers(X: Any) -> None:
+    """Say how to turn a lazy table, a dict or a list of records into a table."""
     if nw.dependencies.is_polars_lazyframe(X):
         raise TypeError("X is a lazy table. Pass X.collect().")
     is_vector = isinstance(X, np.ndarray) and X.ndim == 1 and X.size

@@ -45,6 +45,8 @@ def target_array(estimator: Any, y: Any, n_rows: int, *, multi_output: bool = Fa
         raise ValueError(
             f"This {name} estimator requires y to be passed, but the target y is None."
         )
+    if not n_rows:
+        raise ValueError(f"Found array with 0 sample(s), but {name} needs at least 1.")
     if sparse.issparse(y):
         raise ValueError(f"{name} does not take a sparse y. Pass y.toarray().")
     if np.ma.is_masked(y):

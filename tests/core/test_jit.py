@@ -1,6 +1,10 @@
 import subprocess
 import sys
 
+import numpy as np
+
+from skedu._core.jit import jit
+
 
 def test_a_cached_function_follows_a_change_in_its_callee(tmp_path):
     header = "from skedu._core.jit import jit\n"
@@ -19,3 +23,20 @@ def test_a_cached_function_follows_a_change_in_its_callee(tmp_path):
     assert run("x + 1") == ["2", "0"]
     assert run("x + 1") == ["2", "1"]
     assert run("x + 2") == ["3", "0"]
+
+
+@jit(part=True)
+def add_to(totals, k, value):
+    totals[k] += value
+
+
+@jit(borrows=True)
+def add_by_parity(values, totals):
+    for value in values:
+        add_to(totals, value % 2, value)
+
+
+def test_kernels_that_borrow_their_arrays():
+    totals = np.zeros(2)
+    add_by_parity(np.arange(5), totals)
+    assert totals.tolist() == [6, 4]

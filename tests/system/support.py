@@ -23,6 +23,8 @@ def quick_instance(cls):
     """The seeded estimator, with fewer members or a smaller network than by default."""
     estimator = seeded_instance(cls)
     smaller = _SMALL_NETWORK if is_network(cls) else {"n_estimators": 12}
+    if cls.__name__ == "VotingClassifier":  # a hard vote has no scores to compare
+        smaller = {"voting": "soft"}
     return with_params(estimator, **smaller)
 
 

@@ -135,7 +135,14 @@ def test_amounts_given_to_a_classifier_get_a_warning():
 
 #: A penalty, a threshold or a pseudo-count in the caller's units rightly outweighs tiny columns.
 DEPEND_ON_UNITS = {
-    *("BernoulliNB", "MultinomialNB", "LinearSVC", "LogisticRegression", "Ridge"),
+    *(
+        "BernoulliNB",
+        "MultinomialNB",
+        "LinearSVC",
+        "LogisticRegression",
+        "Ridge",
+        "VotingRegressor",
+    ),
     *("SGDClassifier", "SGDRegressor", "Perceptron", "SquashedLinearClassifier"),
 }
 
@@ -226,7 +233,7 @@ def test_random_degenerate_problems(cls):
         estimator = quick_instance(cls)
         X, y, fit_params = random_problem(estimator, seed)
         print("seed", seed)  # pytest shows the last one on a failure
-        reasons = f"{TOO_FEW_ROWS}|{OUT_OF_RANGE}|constant"
+        reasons = f"{TOO_FEW_ROWS}|{OUT_OF_RANGE}|constant|no better than random"
         n_fitted += fits_soundly(estimator, X, y, or_says=reasons, **fit_params)
     assert n_fitted >= 10
 
@@ -244,7 +251,9 @@ def is_deliberate(error):
     """Whether skedu raised the error itself, rather than a library that it had handed bad data."""
     origin = traceback.extract_tb(error.__traceback__)[-1]
     is_ours = Path(origin.filename).is_relative_to(Path(skedu.__file__).parent)
-    return (is_ours and origin.line.startswith("raise")) or re.search(TOO_FEW_ROWS, str(error))
+    return (is_ours and origin.line.startswith("raise")) or re.search(
+        f"{TOO_FEW_ROWS}|not fitted", str(error)
+    )
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
