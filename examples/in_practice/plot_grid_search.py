@@ -32,7 +32,10 @@ candidates = [
     (RandomForestClassifier(random_state=0), {"max_features": [2, 5]}),
     (AdaBoostClassifier(random_state=0), {"n_estimators": [50, 150]}),
     (GradientBoostingClassifier(random_state=0), {"max_depth": [1, 3]}),
-    (MLPClassifier(early_stopping=True, random_state=0), {"dropout": [0, 0.3]}),
+    (
+        MLPClassifier(learning_rate_init=0.01, early_stopping=True, random_state=0),
+        {"dropout": [0, 0.3]},
+    ),
 ]
 
 folds = StratifiedKFold(5, shuffle=True, random_state=0)

@@ -136,7 +136,7 @@ class FormulaGram(Gram):
         result = np.zeros((len(rows), *weights.shape[1:]))
         if len(rows) and len(columns):
             weights, sums = weights.reshape(len(columns), -1), result.reshape(len(rows), -1)
-            weights = weights.astype(self._Z[0].dtype, copy=False)
+            weights = np.ascontiguousarray(weights, self._Z[0].dtype)
             code = self._code if self._errors is None else None
             map_in_threads(
                 lambda jobs: _loops.add_kernel_sums(

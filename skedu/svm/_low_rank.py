@@ -42,7 +42,7 @@ def solve_whole(dual: Dual, X: np.ndarray, tol: float) -> bool:
     for accuracy in (1e-6, 1e-8, 1e-10, 1e-12, 1e-14):
         closer, reached = solve_qp(
             matrices, q, np.zeros(len(design)), lower, upper, point,
-            abstol=0.0, reltol=accuracy, feastol=1e-6, maxiters=12 if optimal else 150,
+            abstol=0.0, reltol=accuracy, feastol=1e-6, maxiters=12 if optimal else 300,
         )  # fmt: skip
         if reached or not optimal:
             point, optimal = closer, reached
@@ -50,11 +50,11 @@ def solve_whole(dual: Dual, X: np.ndarray, tol: float) -> bool:
         if not reached or accuracy <= 2e-6 * tol**2:
             break
 
-    beta = point.x[:n]
-    # Under a hard margin, even the largest multiplier is far below its bound.
-    point = point._replace(pressure=point.pressure * np.abs(beta).max())
-    dual.beta = round_to_bounds(
-        beta * unit, point, np.zeros(n), dual.lower, dual.upper, np.array([n])
+    # Under a hard margin even the largest multiplier is far below its bound, so it sets the scale.
+    held = (point.slack < point.pressure * np.abs(point.x[:n]).max()).reshape(2, -1)
+    dual.beta = point.x[:n] * unit
+    round_to_bounds(
+        dual.beta, held, np.zeros(n), dual.lower, dual.upper, np.array([n]), np.zeros(1)
     )
     dual.w = np.zeros(X.shape[1])
     dual.w[varying] = point.y[:-1] * target_unit / scale

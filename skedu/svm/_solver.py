@@ -103,7 +103,9 @@ class DualSolver:
     def _set_tolerance(self, dual: Dual, f_range: float) -> None:
         """`tol`, but relative where f is small, and no finer than rounding allows."""
         scale = max(f_range / 2, 1e-3 * dual.target_range)
-        dual.tolerance = max(self._tol * min(scale, 1.0), self._rounding(dual))
+        dual.tolerance = max(
+            self._tol * min(scale, dual.target_range / 2, 1.0), self._rounding(dual)
+        )
 
     def _rounding(self, dual: Dual) -> float:
         """About the error of f, computed as exactly as it can be."""
@@ -148,14 +150,14 @@ class DualSolver:
                 task.upkeep.catch_up()
             if not dual.is_optimal and step.gain > 0:
                 yield task
-            elif max(dual.violation, dual.tolerance) > max(self._tol, 1e-3 * dual.target_range):
+            elif max(dual.violation, dual.tolerance) > max(self._tol, 1e-3) * dual.target_range:
                 self.imprecise = True
 
     def _solve_whole(self) -> None:
         while self._open:
             dual = self._open.pop().dual
             X = as_dense(self._X[dual.rows])  # type: ignore[index]
-            self.imprecise |= not solve_whole(dual, X, self._tol)
+            self.imprecise |= not (solve_whole(dual, X, self._tol) or dual.is_optimal)
             self._require_margin(dual)
 
     def _require_margin(self, dual: Dual) -> None:

@@ -65,7 +65,8 @@ def improve(problems: list[Subproblem]) -> list[Step]:
             abstol=len(q) * (strictness * accuracy) ** 2, reltol=0.0,
             feastol=strictness * accuracy, maxiters=40,
         )  # fmt: skip
-        new = round_to_bounds(beta + point.x * units, point, beta, lower, upper, matrices.sizes)
+        new, held = beta + point.x * units, (point.slack < point.pressure).reshape(2, -1)
+        round_to_bounds(new, held, beta, lower, upper, matrices.sizes, unit)
         gain = gain_of((new - beta) / units)
         best = np.where(spread(gain > best_gain), new, best)
         best_gain = np.fmax(gain, best_gain)
@@ -89,36 +90,42 @@ def _start(q: Vector, below: Vector, above: Vector, inset: float, n_blocks: int)
     return Point(x, np.zeros(n_blocks), slack.ravel(), pressure.ravel())
 
 
-def round_to_bounds(
-    new: Vector, point: Point, old: Vector, lower: Vector, upper: Vector, sizes: Vector
-) -> Vector:
-    """Put the multipliers that press against a bound on it, and keep each block's sum."""
-    held = (point.slack < point.pressure).reshape(2, -1)
-    _round_to_bounds(new, held, old, lower, upper, sizes)
-    return new
-
-
 @jit
-def _round_to_bounds(
-    new: Vector, held: np.ndarray, old: Vector, lower: Vector, upper: Vector, sizes: Vector
+def round_to_bounds(
+    new: Vector,
+    held: np.ndarray,
+    old: Vector,
+    lower: Vector,
+    upper: Vector,
+    sizes: Vector,
+    units: Vector,
 ) -> None:
+    """Put multipliers on the bounds that they press against (`held`), and keep each block's sum.
+
+    `units` has the size of a typical step in each block.
+    """
     stop = 0
-    for size in sizes:
+    for block, size in enumerate(sizes):
         start, stop = stop, stop + size
-        excess = room = moved = 0.0
+        excess, room, rounding = 0.0, 0.0, 1e-13 * units[block]
         for i in range(start, stop):
             nearer_lower = new[i] - lower[i] < upper[i] - new[i]
             if held[0 if nearer_lower else 1, i] or not lower[i] < new[i] < upper[i]:
                 new[i] = lower[i] if nearer_lower else upper[i]
             excess += new[i] - old[i]
-            moved += abs(new[i] - old[i])
+            rounding += 4e-16 * (abs(new[i]) + abs(old[i]))
             room += min(new[i] - lower[i], upper[i] - new[i])
         if room > abs(excess):  # the free multipliers share the excess, and stay free
             for i in range(start, stop):
                 new[i] -= excess / room * min(new[i] - lower[i], upper[i] - new[i])
         else:  # some multipliers have to go part of the way back
             for i in range(start, stop):
-                if abs(excess) > 1e-14 * moved and (new[i] - old[i]) * excess > 0:
+                if abs(excess) > rounding and (new[i] - old[i]) * excess > 0:
                     back = old[i] if abs(new[i] - old[i]) <= abs(excess) else new[i] - excess
                     excess += back - new[i]
                     new[i] = back
+        # A multiplier a rounding error off its bound would count as free, yet have no room to move.
+        for i in range(start, stop):
+            nearest = lower[i] if new[i] - lower[i] < upper[i] - new[i] else upper[i]
+            if abs(new[i] - nearest) <= 4 * rounding:
+                new[i] = nearest

@@ -390,3 +390,14 @@ def test_probabilities_are_libsvms_up_to_the_folds(n_classes):
         assert_allclose(model.probA_, twin.probA_, rtol=0.15)
     assert np.abs(model.predict_proba(X) - twin.predict_proba(X)).mean() < 0.01
     assert not hasattr(SVC(), "predict_proba")
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "sigmoid"])
+def test_no_multiplier_is_left_a_rounding_error_off_its_bound(kernel):
+    """At small C nearly all sit on a bound, and one that is barely off it would stall the fit."""
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        X, y, weight = rng.normal(size=(400, 2)), rng.integers(0, 6, 400), rng.integers(1, 3, 400)
+        model = SVC(kernel=kernel, C=0.01).fit(X, y, weight)
+        share = np.abs(model.dual_coef_) / (0.01 * weight[model.support_])
+        assert not ((share > 0) & (share < 1e-14) | (share < 1) & (share > 1 - 1e-14)).any()
