@@ -151,7 +151,14 @@ class BaseGradientBoosting(BaseTreeModel, IterativeEstimator):
 
     def _constant_model(self, constant: np.ndarray, weight: np.ndarray) -> Any:
         model = DecisionTreeClassifier() if is_classifier(self) else DecisionTreeRegressor()
-        learnt = "categories_", "n_features_in_", "n_outputs_", "classes_", "n_classes_"
+        learnt = (
+            "categories_",
+            "is_categorical_",
+            "n_features_in_",
+            "n_outputs_",
+            "classes_",
+            "n_classes_",
+        )
         model.__dict__.update({name: value for name, value in vars(self).items() if name in learnt})
         model.tree_ = single_leaf(constant, self.n_features_in_, weight)
         return model

@@ -10,7 +10,7 @@ from skedu.tree import Tree
 from skedu.tree._base import GROWTH_RULES, Rows
 from skedu.tree._grower import Grower, count_features
 from skedu.tree._table import rank_columns
-from skedu.tree._traversal import BLOCK, add_values, as_rows
+from skedu.tree._traversal import BLOCK, add_values, as_rows, new_scratch
 
 _LEARNT = ("categories_", "is_categorical_", "n_features_in_")
 _LEARNT_CLASSES = ("classes_", "n_classes_")
@@ -77,7 +77,7 @@ def add_predictions(
     values, index = as_rows(X)
 
     def add_block(block: slice) -> None:
-        scratch, part, start = np.empty((2, BLOCK), np.uint32), totals[block], block.start
+        scratch, part, start = new_scratch(), totals[block], block.start
         for splits, codes, leaf_values, roots in stacks:
             add_values(splits, codes, leaf_values, roots, values, index, start, part, scratch)
 

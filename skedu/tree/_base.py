@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.utils import Tags, check_random_state
 
@@ -169,6 +170,8 @@ class BaseTreeModel(Estimator):
 
     def _check_features(self, X: Any) -> Matrix:
         categories = getattr(self, "categories_", [])
+        if categories and sparse.issparse(X) and not self.is_categorical_.any():
+            categories = []  # a sparse matrix can be too wide to look through them one by one
         return apply_categories(self, X, categories, sparse_format="csr", keep_float32=True)
 
     def _learn_targets(self, y: Any, n_rows: int, *, same_classes: bool = False) -> np.ndarray:

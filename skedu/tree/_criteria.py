@@ -43,21 +43,27 @@ def describe_classes(
     stop: int,
     slot_of: np.ndarray,
 ) -> int:
-    """Give each node its weight in each class and its impurity; count the rows in open nodes."""
+    """Give each node its weight in each class and its impurity; return `_rows_to_visit`."""
     rules, y, lanes = settings[0], sample.y, sample.lanes
-    n_outputs, n_open_rows = y.shape[1], 0
-    for i in range(first, stop):
+    n_outputs = y.shape[1]
+    for turn in range(first, stop):
+        i, sibling = _smaller_first(nodes, first, turn)
         node, totals = nodes[i], values[i]
         rows = sample.order[0][node.start : node.stop]
-        for k in range(len(totals)):
-            totals[k] = 0.0
-        weight = count = 0.0
-        for row in rows:
-            weight += lanes[row, WEIGHT]
-            count += lanes[row, COUNT]
-        for o in range(n_outputs):
+        if sibling != NOTHING and rules.whole_weights:
+            for k in range(len(totals)):
+                totals[k] = values[node.parent, k] - values[sibling, k]
+            weight = nodes[node.parent].weight - nodes[sibling].weight
+            count = nodes[node.parent].count - nodes[sibling].count
+        else:
+            for k in range(len(totals)):
+                totals[k] = 0.0
+            weight = count = 0.0
             for row in rows:
-                totals[unsigned(y[row, o])] += lanes[row, WEIGHT]
+                weight += lanes[row, WEIGHT]
+                count += lanes[row, COUNT]
+                for o in range(n_outputs):
+                    totals[np.uint32(y[row, o])] += lanes[row, WEIGHT]
 
         # Only the classes that are present get a slot, so deep nodes cost little.
         impurity = share = 0.0
@@ -68,22 +74,20 @@ def describe_classes(
                 impurity += share * (1 - share if rules.criterion == GINI else -math.log2(share))
                 slot_of[k] = n_present
                 n_present += 1
-        inherited = node.n_sums
         node.weight, node.count = weight, count
         node.impurity = impurity / n_outputs if impurity > 1e-15 else 0.0
         node.n_sums, node.lane_mean = n_present, share
         # Gini between two classes is twice the variance of a 0/1 target.
         node.is_scalar = rules.criterion == GINI and n_outputs == 1 and n_present == 2
         _apply_stopping_rules(rules, node, nodes[0])
-        n_open_rows += node.is_open * (node.stop - node.start)
-        if node.is_open and n_present != inherited:
+        if node.is_open and (i == 0 or n_present != nodes[node.parent].n_sums):
             for o in range(n_outputs):
                 for row in rows:
                     slot = slot_of[unsigned(y[row, o])]
                     sample.slots[row, o], sample.amounts[row, o] = slot, lanes[row, WEIGHT]
                     lanes[row, SUM] = slot * lanes[row, WEIGHT]
     _hand_down_histograms(rules, nodes, first, stop)
-    return n_open_rows
+    return _rows_to_visit(nodes[first:stop])
 
 
 @kernel
@@ -95,25 +99,28 @@ def describe_numbers(
     first: int,
     stop: int,
 ) -> int:
-    """Give each node its mean or median and its impurity; count the rows in open nodes."""
+    """Give each node its mean or median and its impurity; return `_rows_to_visit`."""
     rules, y, lanes = settings[0], sample.y, sample.lanes
-    n_outputs, n_open_rows = y.shape[1], 0
-    for i in range(first, stop):
+    n_outputs = y.shape[1]
+    for turn in range(first, stop):
+        i, sibling = _smaller_first(nodes, first, turn)
         node = nodes[i]
         node.n_sums = n_outputs
         node.is_scalar = rules.criterion == SQUARED_ERROR and n_outputs == 1
-        if node.histogram == NOTHING or not _describe_from_lanes(sample, node, values[i], values):
+        has_roots_lanes = node.is_scalar and (i == 0 or node.histogram != NOTHING)
+        if has_roots_lanes and _describe_from_lanes(sample, rules, nodes, i, sibling):
+            values[i, 0] = rules.centre + node.lane_mean
+        else:
             node.impurity = 0.0
             for o in range(n_outputs):
                 values[i, o] = _describe_output(sample, rules.criterion, node, o)
         _apply_stopping_rules(rules, node, nodes[0])
-        n_open_rows += node.is_open * (node.stop - node.start)
     _hand_down_histograms(rules, nodes, first, stop)
 
     # Targets are measured from their own node's value, so that no offset can cancel digits.
     for i in range(first, stop):
         node = nodes[i]
-        if node.is_open and (node.histogram == NOTHING or i == 0):
+        if node.is_open and node.histogram == NOTHING:
             for o in range(n_outputs):
                 centre = 0.0 if rules.criterion == POISSON else values[i, o]
                 total = 0.0
@@ -126,7 +133,7 @@ def describe_numbers(
                     else:
                         sample.slots[row, o], sample.amounts[row, o] = o, amount
                 node.lane_mean = total / node.weight
-    return n_open_rows
+    return _rows_to_visit(nodes[first:stop])
 
 
 @step
@@ -167,19 +174,41 @@ def _describe_output(sample: Sample, criterion: int, node: Record, o: int) -> fl
 
 @step
 def _describe_from_lanes(
-    sample: Sample, node: Record, value: np.ndarray, values: np.ndarray
+    sample: Sample, rules: Record, nodes: np.ndarray, i: int, sibling: int
 ) -> bool:
-    """One quick pass while the lanes are measured from the root's mean; False if inexact."""
+    """The quick way, while the lanes are measured from the root's mean; False if it is inexact."""
+    node, root = nodes[i], nodes[0]
     weight = count = total = squares = 0.0
-    for row in sample.order[0][node.start : node.stop]:
-        weight += sample.lanes[row, WEIGHT]
-        count += sample.lanes[row, COUNT]
-        total += sample.lanes[row, SUM]
-        squares += sample.lanes[row, SQUARES]
+    if sibling != NOTHING:
+        for other, sign in ((signed(node.parent), 1.0), (signed(sibling), -1.0)):
+            part = nodes[other]
+            weight, count = weight + sign * part.weight, count + sign * part.count
+            total += sign * part.weight * part.lane_mean
+            squares += sign * part.weight * (part.impurity + part.lane_mean**2)
+    scale = root.weight * root.impurity
+    if sibling == NOTHING or weight < 1e-4 * root.weight or squares < 1e-4 * scale:
+        weight = count = total = squares = 0.0
+        for row in sample.order[0][node.start : node.stop]:
+            weight += sample.lanes[row, WEIGHT]
+            count += sample.lanes[row, COUNT]
+            total += sample.lanes[row, SUM]
+            squares += sample.lanes[row, SQUARES]
+        scale = squares
     node.weight, node.count, node.lane_mean = weight, count, total / weight
     node.impurity = squares / weight - node.lane_mean**2
-    value[0] = values[0, 0] + node.lane_mean
-    return node.impurity > 1e-6 * (squares / weight + 1e-12 * values[0, 0] ** 2)
+    return node.impurity > 1e-6 * (scale / weight + 1e-12 * rules.centre**2)
+
+
+@step
+def _smaller_first(nodes: np.ndarray, first: int, turn: int) -> tuple[int, int]:
+    """The node to describe next and, if it is the larger of a pair, its sibling: what that has
+    left of their parent is quicker to find than the node's own sums."""
+    if turn == 0:
+        return 0, NOTHING
+    left = turn - (turn - first) % 2
+    is_larger = nodes[left].stop - nodes[left].start > nodes[left + 1].stop - nodes[left + 1].start
+    small, large = left + is_larger, left + 1 - is_larger
+    return (small, NOTHING) if turn == left else (large, small)
 
 
 @step
@@ -192,6 +221,19 @@ def _apply_stopping_rules(rules: Record, node: Record, root: Record) -> None:
         & (node.count >= rules.min_samples_split)
         & (node.weight >= 2 * rules.min_weight_leaf)
     )
+
+
+@step
+def _rows_to_visit(batch: np.ndarray) -> int:
+    """The work of the search for each feature; 0 if no node is open."""
+    n_rows = 0
+    for node in batch:
+        size = node.stop - node.start
+        if node.histogram == NOTHING:
+            n_rows += node.is_open * size
+        else:  # a stored histogram is counted several times faster, or not at all
+            n_rows += 1 + (node.subtract_from != NOTHING or node.depth == 0) * size // 3
+    return n_rows
 
 
 @step

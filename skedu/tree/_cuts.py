@@ -3,6 +3,7 @@
 import numpy as np
 
 from skedu.tree._criteria import entropy_gain, poisson_gain, squared_gain
+from skedu.tree._histograms import position_of
 from skedu.tree._kernels import random_bits, random_share, signed, step, unsigned
 from skedu.tree._state import (
     ABSOLUTE_ERROR,
@@ -18,6 +19,8 @@ from skedu.tree._state import (
     Sample,
     Scratch,
 )
+
+_FEW_ENTRIES = 64
 
 
 @step
@@ -146,23 +149,29 @@ def order_categories(
 @step
 def draw_threshold(
     scratch: Scratch, n: int, levels: np.ndarray, low: int, high: int, seed: int
-) -> tuple[float, bool]:
-    """Put each entry in bin 0 or 1 by a random threshold; return it, and whether gaps go left."""
-    ranks, missing_left = scratch.ranks, False
-    if high == len(levels) - 1:
+) -> tuple[float, int, bool]:
+    """Put each entry in bin 0 or 1 at random; return the threshold, its rank, the gaps' side."""
+    ranks, bins, gap, missing_left = scratch.ranks, scratch.bins, len(levels) - 1, False
+    if high == gap:
         high = low
         for i in range(n):
-            if ranks[i] != len(levels) - 1:
+            if ranks[i] != gap:
                 high = max(high, signed(ranks[i]))
         missing_left = high > low and random_share(seed, 1) < 0.5
     share = random_share(seed, 0)
     threshold = (1 - share) * levels[low] + share * levels[high]
     if not levels[low] <= threshold < levels[high]:
         threshold = levels[low]
+    if n < _FEW_ENTRIES:  # looking at each is quicker than a search that the processor cannot guess
+        cut = 0
+        for i in range(n):
+            cut = max(cut, ranks[i] & -signed(levels[ranks[i]] <= threshold))
+    else:
+        cut = position_of(threshold, levels, low, high)
+    last_left, last_right = np.uint32(cut), np.uint32(gap - missing_left)
     for i in range(n):
-        value = levels[ranks[i]]
-        scratch.bins[i] = value > threshold if missing_left else not value <= threshold
-    return threshold, missing_left
+        bins[i] = (ranks[i] > last_left) & (ranks[i] <= last_right)
+    return threshold, cut, missing_left
 
 
 @step

@@ -13,7 +13,7 @@ import numpy as np
 
 from skedu._core.threads import allowed_threads, map_in_threads
 from skedu.tree._criteria import describe_classes, describe_numbers
-from skedu.tree._histograms import store_histograms
+from skedu.tree._histograms import CROWDED_BINS, store_histograms
 from skedu.tree._kernels import empty_lanes, kernel, unsigned
 from skedu.tree._medians import Chain
 from skedu.tree._partition import split
@@ -21,10 +21,14 @@ from skedu.tree._pruning import prune
 from skedu.tree._search import keep_better, search
 from skedu.tree._state import (
     ABSOLUTE_ERROR,
+    COUNT,
     CRITERIA,
     NODE,
     NOTHING,
     SETTINGS,
+    SQUARES,
+    SUM,
+    WEIGHT,
     Sample,
     Scratch,
 )
@@ -37,6 +41,7 @@ _WORK_IN_A_CALL = 2**25
 _WORK_WORTH_THREADS = 2**17
 _WORK_WORTH_STORING = 2**14
 
+_FOR_RANKING = ["gain", "impurity", "weight", "start", "stop"]
 _X_LOG_X = np.arange(2**14) * np.log2(np.maximum(np.arange(2**14), 1))
 
 
@@ -89,11 +94,11 @@ class Grower:
         self.values = np.empty((0, self.n_slots))
         self.codes = np.empty(0, np.int64)
         self.left_ranks = np.empty(n * self.has_categories, np.uint32)
-        self.spare = np.empty((2, n), np.uint32)
+        self.spare = np.empty((3, n), np.uint32)
         self.marks = np.zeros(self.n_levels, np.bool_)
         self.slot_of = np.empty(self.n_slots, np.uint32)
         self.idle_scratch: list[tuple[Scratch, Chain | None]] = []
-        self.shares: dict[int, list[tuple[np.ndarray, np.ndarray]]] = {}
+        self.shares: dict[int, list[tuple[np.ndarray, range]]] = {}
         self._plan_histograms(n)
 
     def grow(
@@ -105,14 +110,14 @@ class Grower:
             self._grow_every_node(root)
         else:
             self._grow_best_first(root, self.model.max_leaf_nodes)
-        nodes = self.nodes[: self.rules.n_nodes]
+        nodes = self.nodes[: self.n_nodes]
         alpha = self.model.ccp_alpha / self.impurity_unit
         n_kept = prune(nodes, alpha) if alpha else len(nodes)
         return finished_tree(self, nodes, n_kept)
 
     def leaf_of_each_row(self, leaves: np.ndarray) -> np.ndarray:
         """Write the last tree's leaf for each row that it was grown on, without a traversal."""
-        _label_rows(self.nodes[: self.rules.n_nodes], self.sample.order[0], leaves)
+        _label_rows(self.nodes[: self.n_nodes], self.sample.order[0], leaves)
         return leaves
 
     def _grow_every_node(self, root: Batch) -> None:
@@ -131,11 +136,10 @@ class Grower:
             if n_leaves == max_leaves:
                 self._describe(batch)
             elif self._search(batch):
-                for i in range(batch.first, batch.stop):
-                    node = self.nodes[i]
-                    if (gain := node["gain"]) >= 0:
-                        fall = gain * node["impurity"] * node["weight"]
-                        heapq.heappush(candidates, (-fall, i, int(node["stop"] - node["start"])))
+                found = self.nodes[batch.first : batch.stop][_FOR_RANKING].tolist()
+                for i, (gain, impurity, weight, start, stop) in enumerate(found, batch.first):
+                    if gain >= 0:
+                        heapq.heappush(candidates, (-gain * impurity * weight, i, stop - start))
             if n_leaves == max_leaves or not candidates:
                 return
             _, best, n_rows = heapq.heappop(candidates)
@@ -147,16 +151,15 @@ class Grower:
         self, y: np.ndarray, weight: np.ndarray, copies: np.ndarray, seed: int, criterion: str
     ) -> Batch:
         """Load the targets and the weights, in units that keep their squares within range."""
+        self.n_nodes = 1
         self._make_room(1)
-        n_rows, largest_y, largest_weight = _load_sample(
-            self.sample, y, weight, copies, self.settings, self.nodes, seed
-        )
-        self.rules["criterion"] = code = CRITERIA[criterion]
+        tree = self.settings, self.nodes, seed
+        n_rows, largest_y, largest_weight = _load_sample(self.sample, y, weight, copies, *tree)
         self.y_unit, self.weight_unit = _unit_for(largest_y), _unit_for(largest_weight)
-        if self.y_unit != 1:
-            self.sample.y[:] /= self.y_unit
-        if self.weight_unit != 1:
-            self.sample.lanes[:, 0] /= self.weight_unit
+        if self.y_unit != 1 or self.weight_unit != 1:
+            y, weight = y / self.y_unit, weight / self.weight_unit
+            n_rows, _, _ = _load_sample(self.sample, y, weight, copies, *tree)
+        self.rules["criterion"] = code = CRITERIA[criterion]
         power = 2 if criterion == "squared_error" else 1
         self.impurity_unit = min(max(math.prod([self.y_unit] * power), 2.0**-1022), 2.0**1023)
         self.rules["min_decrease"] = self.model.min_impurity_decrease / self.impurity_unit
@@ -172,7 +175,7 @@ class Grower:
         return Batch(0, 1, n_rows)
 
     def _describe(self, batch: Batch) -> int:
-        """Give each node its value and impurity; return how many rows are in open nodes."""
+        """Give each node its value and impurity; return how many rows a search will visit."""
         arguments = self.current, self.settings, self.nodes, self.values, batch.first, batch.stop
         if self.n_classes is None:
             return describe_numbers(*arguments)
@@ -180,11 +183,11 @@ class Grower:
 
     def _search(self, batch: Batch) -> bool:
         """Find the nodes' best splits, with the features shared out if that is much work."""
-        n_open_rows = self._describe(batch)
-        if not n_open_rows:
+        n_rows = self._describe(batch)
+        if not n_rows:
             return False
         nodes = self.nodes[batch.first : batch.stop]
-        work = self._work(Batch(batch.first, batch.stop, n_open_rows))
+        work = self._work(Batch(batch.first, batch.stop, n_rows))
         n_shares = 1 if work < _WORK_WORTH_THREADS else self.n_threads
         n_shares = min(n_shares * (1 + work // _WORK_IN_A_CALL), self.n_features)
         shares = self._shares_of_features(n_shares)
@@ -192,7 +195,10 @@ class Grower:
             self._search_share(batch.first, nodes, self.left_ranks, *shares[0])
             return True
         found = [(nodes, self.left_ranks)]
-        found += [(nodes.copy(), np.empty_like(self.left_ranks)) for _ in shares[1:]]
+        found += [
+            (nodes.view(np.uint8).copy().view(NODE), np.empty_like(self.left_ranks))
+            for _ in shares[1:]
+        ]
         map_in_threads(
             lambda k: self._search_share(batch.first, *found[k], *shares[k]),
             range(n_shares),
@@ -208,14 +214,15 @@ class Grower:
         nodes: np.ndarray,
         left_ranks: np.ndarray,
         is_mine: np.ndarray,
-        features: np.ndarray,
+        features: range,
     ) -> None:
         table, sample = self.table, self.current
         if len(self.stored):
             store_histograms(
                 self.narrow_ranks,
                 table.offsets,
-                features,
+                features.start,
+                features.stop,
                 sample.order[0],
                 sample.lanes,
                 nodes,
@@ -245,11 +252,11 @@ class Grower:
 
     def _split(self, batch: Batch) -> Batch:
         """Split the nodes that have a good enough split, and return their children."""
-        first_child = int(self.rules["n_nodes"])
+        first_child = self.n_nodes
         self._make_room(first_child + 2 * (batch.stop - batch.first))
         if self.has_categories and self.rules["n_codes"] + batch.n_rows > len(self.codes):
             self.codes = _extended(self.codes, self.rules["n_codes"] + batch.n_rows)
-        n_nodes, n_rows = split(
+        self.n_nodes, n_rows = split(
             self.table,
             self.current,
             self.settings,
@@ -262,7 +269,7 @@ class Grower:
             self.marks,
             self.sparse,
         )
-        return Batch(first_child, n_nodes, n_rows)
+        return Batch(first_child, self.n_nodes, n_rows)
 
     def _work(self, batch: Batch) -> int:
         if self.sparse is None:
@@ -280,11 +287,14 @@ class Grower:
             Batch(batch.first, middle, n_rows),
         ]
 
-    def _shares_of_features(self, n_shares: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each share, its features as a mask and as a list."""
+    def _shares_of_features(self, n_shares: int) -> list[tuple[np.ndarray, range]]:
+        """For each share, its features as a mask and as a range."""
         if n_shares not in self.shares:
-            masks = np.arange(self.n_features) % n_shares == np.arange(n_shares)[:, None]
-            self.shares[n_shares] = [(mask, np.flatnonzero(mask)) for mask in masks]
+            owner = np.arange(self.n_features) * n_shares // self.n_features
+            edges = np.searchsorted(owner, range(n_shares + 1)).tolist()
+            self.shares[n_shares] = [
+                (owner == k, range(*edges[k : k + 2])) for k in range(n_shares)
+            ]
         return self.shares[n_shares]
 
     def _make_room(self, n_nodes: int) -> None:
@@ -307,9 +317,8 @@ class Grower:
             and n >= min_rows
         ):
             n_stored = max(n_values // 8, 2**19) // n_cells + 1
-            self.narrow_ranks = self.table.ranks.astype(
-                np.min_scalar_type(self.n_levels - 1), copy=False
-            )
+            narrow = np.min_scalar_type(self.n_levels - 1)
+            self.narrow_ranks = np.ascontiguousarray(self.table.ranks.astype(narrow).T)
         self.stored = empty_lanes(n_stored * n_cells).reshape(n_stored, n_cells, 4)
         self.rules["max_histograms"] = n_stored
         self.rules["min_histogram_rows"] = min_rows if n_stored else n + 1
@@ -322,7 +331,7 @@ class Grower:
             ranks=np.empty(n, np.uint32),
             bins=np.empty(n, np.uint32),
             next_entry=np.empty(n, np.int32),
-            cells=empty_lanes(n_bins),
+            cells=empty_lanes(n_bins + 3 * CROWDED_BINS),
             sums=np.empty(max(2 * n, always_tabulated * n_bins * self.n_slots)),
             first_entry=np.empty(n_bins, np.int32),
             rank_of_bin=np.empty(n_bins, np.uint32),
@@ -388,13 +397,21 @@ def _load_sample(
     seed: int,
 ) -> tuple[int, float, float]:
     """Make a root of the rows with weight; return their number, largest |y| and largest weight."""
-    lanes, n_rows, largest_y, largest_weight = sample.lanes, 0, 0.0, 0.0
+    root, rules, lanes = nodes[0], settings[0], sample.lanes
+    n_rows, n_whole, largest_y, largest_weight, total_weight, total = 0, 0, 0.0, 0.0, 0.0, 0.0
     for row in range(len(y)):
-        lanes[row, 0], lanes[row, 1] = weight[row], copies[row]
-        lanes[row, 2] = lanes[row, 3] = 0.0
         sample.order[0, unsigned(n_rows)] = row
         n_rows += weight[row] > 0
+        n_whole += weight[row] == np.floor(weight[row])
         largest_weight = max(largest_weight, weight[row])
+        total_weight += weight[row]
+        total += weight[row] * y[row, 0]
+    rules.whole_weights = n_whole == len(y) and total_weight < 2.0**53
+    rules.centre = centre = total / total_weight
+    for row in range(len(y)):
+        amount = weight[row] * (y[row, 0] - centre)
+        lanes[row, WEIGHT], lanes[row, COUNT] = weight[row], copies[row]
+        lanes[row, SUM], lanes[row, SQUARES] = amount, amount * (y[row, 0] - centre)
     for o in range(y.shape[1]):
         for row in range(len(y)):
             sample.y[row, o] = y[row, o]
@@ -404,9 +421,8 @@ def _load_sample(
     for row in range(len(sample.node_of)):
         sample.node_of[row] = 0 if weight[row] > 0 else NOTHING
 
-    root, rules = nodes[0], settings[0]
     root.seed, root.start, root.stop, root.depth = seed, 0, n_rows, 0
-    root.histogram, root.n_sums = NOTHING, 0
+    root.parent = root.histogram = NOTHING
     rules.n_nodes, rules.n_histograms, rules.n_codes = 1, 0, 0
     return n_rows, largest_y, largest_weight
 

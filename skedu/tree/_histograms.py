@@ -4,12 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from skedu.tree._kernels import add_lanes, kernel, signed, step, unsigned
+from skedu.tree._kernels import add_lanes, kernel, prefetch, signed, step, unsigned
 from skedu.tree._state import COUNT, NOTHING, SUM, WEIGHT, Record, Sample, Scratch
 from skedu.tree._table import SparseRanks
 
 #: Up to this many entries, comparing all pairs is the quickest way to number them in order.
 _FEW_ENTRIES = 24
+#: `fill_cells` needs room for three more copies of up to this many cells.
+CROWDED_BINS = 256
+_ROWS_AHEAD = 16
 
 
 @step
@@ -55,7 +58,7 @@ def spread_column(sparse: SparseRanks, feature: int, rows: np.ndarray, column: n
 
 @step
 def position_of(value: Any, ascending: np.ndarray, start: int, stop: int) -> int:
-    """Where `value` is in ``ascending[start:stop]``, if anywhere: a search with no branches."""
+    """Where `value` is in ``ascending[start:stop]``, if anywhere, by bisection."""
     position, size = signed(start), signed(stop - start)
     while size > 1:
         half = size >> 1
@@ -131,11 +134,20 @@ def _count_bits(word: Any) -> Any:
 def fill_cells(
     cells: np.ndarray, first: int, stop: int, bins: np.ndarray, lanes: np.ndarray, rows: np.ndarray
 ) -> None:
-    """Add up the rows' lanes in the cells from `first` to `stop`."""
-    for b in range(unsigned(first), unsigned(stop)):
+    """Add up the rows' lanes in the cells from `first` to `stop`.
+
+    An addition must wait for the last one to the same cell. So where rows crowd into few cells,
+    they take turns at four copies of them.
+    """
+    n_bins = stop - first
+    spacing = n_bins if 8 * n_bins <= len(rows) and n_bins <= CROWDED_BINS else 0
+    for b in range(unsigned(first), unsigned(stop + 3 * spacing)):
         cells[b, 0] = cells[b, 1] = cells[b, 2] = cells[b, 3] = 0.0
     for i in range(len(rows)):
-        add_lanes(cells, bins[i], lanes, rows[i])
+        add_lanes(cells, bins[i] + (i & 3) * spacing, lanes, rows[i])
+    for b in range(first, first + spacing):
+        for copy in range(1, 4):
+            add_lanes(cells, b, cells, b + copy * spacing)
 
 
 @step
@@ -189,51 +201,36 @@ def add_zeros(scratch: Scratch, node: Record, first: int, stop: int, zero_bin: i
 def store_histograms(
     ranks: np.ndarray,
     offsets: np.ndarray,
-    features: np.ndarray,
+    first: int,
+    stop: int,
     order: np.ndarray,
     lanes: np.ndarray,
     batch: np.ndarray,
     stored: np.ndarray,
 ) -> None:
-    """Count the root and each smaller sibling, and leave the larger one the parent's rest."""
+    """Count the root and each smaller sibling, and leave the larger one the parent's rest.
+
+    This does the features from `first` to `stop`, all of them at each visit to a row, and so its
+    `ranks` are laid out as ``ranks[row, feature]``.
+    """
+    starts = offsets[first:stop]
     for node in batch:
         if node.subtract_from == NOTHING and (node.depth > 0 or node.histogram == NOTHING):
             continue
-        cells, rows = stored[node.histogram], order[node.start : node.stop]
-        for k in range(0, len(features), 4):
-            block = features[k : k + 4]
-            for feature in block:
-                for b in range(unsigned(offsets[feature]), unsigned(offsets[feature + 1])):
-                    cells[b, 0] = cells[b, 1] = cells[b, 2] = cells[b, 3] = 0.0
-            _count_columns(ranks, offsets, block, rows, lanes, cells)
-            for feature in block[: 0 if node.depth == 0 else 4]:
-                own = cells[offsets[feature] : offsets[feature + 1]]
-                parents = stored[node.subtract_from][offsets[feature] : offsets[feature + 1]]
-                for b in range(len(own)):
-                    for lane in range(4):
-                        parents[b, lane] -= own[b, lane]
-
-
-@step
-def _count_columns(
-    ranks: np.ndarray,
-    offsets: np.ndarray,
-    block: np.ndarray,
-    rows: np.ndarray,
-    lanes: np.ndarray,
-    cells: np.ndarray,
-) -> None:
-    """Four columns at a time share the loads of a row, and their sums do not wait on another."""
-    last = len(block) - 1
-    a, b, c, d = block[0], block[min(1, last)], block[min(2, last)], block[last]
-    ranks_a, ranks_b, ranks_c, ranks_d = ranks[a], ranks[b], ranks[c], ranks[d]
-    cells_a, cells_b = cells[offsets[a] :], cells[offsets[b] :]
-    cells_c, cells_d = cells[offsets[c] :], cells[offsets[d] :]
-    for row in rows:
-        add_lanes(cells_a, ranks_a[row], lanes, row)
-        if last >= 1:
-            add_lanes(cells_b, ranks_b[row], lanes, row)
-        if last >= 2:
-            add_lanes(cells_c, ranks_c[row], lanes, row)
-        if last >= 3:
-            add_lanes(cells_d, ranks_d[row], lanes, row)
+        cells = stored[node.histogram]
+        own = cells[offsets[first] : offsets[stop]]
+        for b in range(len(own)):
+            own[b, 0] = own[b, 1] = own[b, 2] = own[b, 3] = 0.0
+        rows = order[node.start : node.stop]
+        for i in range(len(rows)):
+            coming = rows[min(i + _ROWS_AHEAD, len(rows) - 1)]
+            prefetch(lanes, 4 * coming)
+            prefetch(ranks, coming * ranks.shape[1] + first)
+            row, row_ranks = rows[i], ranks[rows[i]][first:]
+            for k in range(len(starts)):
+                add_lanes(cells, starts[k] + row_ranks[k], lanes, row)
+        if node.depth > 0:
+            parents = stored[node.subtract_from][offsets[first] : offsets[stop]]
+            for b in range(len(own)):
+                for lane in range(4):
+                    parents[b, lane] -= own[b, lane]

@@ -46,7 +46,7 @@ def split(
             node.missing_left |= _mark_sides(rows, column, listed, gap, marks, sides)
         for order in sample.order:
             n_left, next_rank = _partition(
-                order[node.start : node.stop], sides, cut, left_gap, spare[0]
+                order[node.start : node.stop], sides, cut, left_gap, spare
             )
 
         node.first_code, node.n_codes = rules.n_codes, 0
@@ -55,7 +55,7 @@ def split(
             _list_categories(node, against_gaps, column, low, marks, codes)
             rules.n_codes += node.n_codes
         else:
-            node.threshold = _threshold(node.threshold, high[cut], low[min(next_rank, gap)])
+            node.threshold = _threshold(node.threshold, high[cut], low[next_rank])
 
         node.left = rules.n_nodes
         rules.n_nodes += 2
@@ -65,7 +65,7 @@ def split(
             child.start = node.start + n_left if side else node.start
             child.stop = node.stop if side else node.start + n_left
             child.depth, child.seed = node.depth + 1, random_bits(node.seed, side)
-            child.histogram, child.n_sums = node.histogram, node.n_sums
+            child.parent, child.histogram = i, node.histogram
             if sparse is not None:
                 for row in sample.order[0][child.start : child.stop]:
                     sample.node_of[row] = node.left + side
@@ -80,19 +80,20 @@ def _partition(
 
     Each row is written to both sides and only one side moves on, so there is no branch to guess.
     """
+    left, right = spare[0], spare[2]
     n_left = n_right = 0
-    least_excess = unsigned(2**32)
     for row in rows:
-        rank = signed(column[row])
-        goes_left = (rank <= cut) | (rank == left_gap)
-        least_excess = min(least_excess, unsigned(rank - cut - 1))  # huge if negative
-        rows[unsigned(n_left)] = spare[unsigned(n_right)] = row
+        goes_left = (column[row] <= cut) | (column[row] == left_gap)
+        left[unsigned(n_left)] = right[unsigned(n_right)] = row
         n_left += goes_left
         n_right += 1 - goes_left
-    right = rows[n_left:]
+    for k in range(n_left):
+        rows[k] = left[k]
+    next_rank, rest = column[right[0]], rows[n_left:]
     for k in range(n_right):
-        right[k] = spare[k]
-    return n_left, cut + 1 + signed(least_excess)
+        rest[k] = right[k]
+        next_rank = min(next_rank, column[right[k]])
+    return n_left, signed(next_rank)
 
 
 @step

@@ -95,14 +95,14 @@ def search(
 
             # 2. A bin for each row: its side of a random split, its rank, or a closer numbering.
             bins, rank_of_bin, first, stop = scratch.ranks, scratch.ascending, low, high + 1
-            threshold, missing_left = np.nan, False
+            threshold, cut, missing_left = np.nan, 0, False
             if rules.random_splits:
                 bins, first, stop = scratch.bins, 0, 2
                 seed = random_bits(node.seed, n_features + n_drawn + 2)
                 if is_categorical:
                     draw_subset(scratch, len(rows), seed)
                 else:
-                    threshold, missing_left = draw_threshold(
+                    threshold, cut, missing_left = draw_threshold(
                         scratch, len(rows), levels, low, high, seed
                     )
             elif node.histogram == NOTHING and high - low > 2 * len(rows):
@@ -154,10 +154,12 @@ def search(
                     node.missing_left = missing_left or (k == 1 and not is_categorical)
                 else:  # gaps at prediction time will follow the majority
                     node.missing_left = node.weight_left > node.weight * (0.5 + 1e-12)
-                if rules.random_splits:
-                    _note_random_split(node, scratch, len(rows), levels, is_categorical, left_ranks)
-                else:
+                if not rules.random_splits:
                     _note_cut(node, order[:n_left], rank_of_bin, is_categorical, left_ranks)
+                elif is_categorical:
+                    _note_subset(node, scratch, len(rows), left_ranks)
+                else:
+                    node.cut = cut
             if node.gain == FULL_GAIN:
                 break
 
@@ -223,24 +225,11 @@ def _note_cut(
 
 
 @step
-def _note_random_split(
-    node: Record,
-    scratch: Scratch,
-    n: int,
-    levels: np.ndarray,
-    is_categorical: bool,
-    left_ranks: np.ndarray,
-) -> None:
-    cut = 0
-    if is_categorical:
-        for i in range(n):
-            left_ranks[node.start + cut] = scratch.ranks[i]
-            cut += scratch.bins[i] == 0
-    else:
-        for i in range(n):
-            is_left = (scratch.bins[i] == 0) & (scratch.ranks[i] != len(levels) - 1)
-            cut = max(cut, scratch.ranks[i] * is_left)
-    node.cut = cut
+def _note_subset(node: Record, scratch: Scratch, n: int, left_ranks: np.ndarray) -> None:
+    node.cut = 0
+    for i in range(n):
+        left_ranks[node.start + node.cut] = scratch.ranks[i]
+        node.cut += scratch.bins[i] == 0
 
 
 @kernel

@@ -38,6 +38,7 @@ NODE = record_type(
     start=np.int32,
     stop=np.int32,
     depth=np.int32,
+    parent=np.int32,
     left=np.int32,
     # What is in it.
     weight=np.float64,
@@ -79,6 +80,8 @@ SETTINGS = record_type(
     max_histograms=np.int64,
     # These change as the tree grows.
     min_weight_leaf=np.float64,
+    whole_weights=np.bool_,  # then sums of weights are exact
+    centre=np.float64,  # the mean from which the root's lanes measure y
     n_nodes=np.int64,
     n_histograms=np.int64,
     n_codes=np.int64,

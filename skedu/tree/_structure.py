@@ -10,7 +10,7 @@ from skedu._core.persistence import Persistent
 from skedu._core.threads import blocks, map_in_threads
 from skedu.tree._kernels import kernel
 from skedu.tree._state import NOTHING
-from skedu.tree._traversal import BLOCK, as_rows, find_leaves
+from skedu.tree._traversal import as_rows, find_leaves, new_scratch
 
 _SPLIT = np.dtype(
     [
@@ -110,8 +110,7 @@ class Tree(Persistent):
         leaves = np.empty(X.shape[0], np.uint32)
 
         def find(block: slice) -> None:
-            moving = np.empty(BLOCK, np.uint32)
-            find_leaves(self.splits, self.codes, *rows, block.start, leaves[block], moving)
+            find_leaves(self.splits, self.codes, *rows, block.start, leaves[block], new_scratch())
 
         map_in_threads(find, blocks(len(leaves), _ROWS_IN_A_CALL))
         return leaves.astype(np.intp)

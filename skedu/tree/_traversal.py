@@ -12,6 +12,12 @@ from skedu.tree._state import Record
 
 #: This many rows go down a tree together.
 BLOCK = 256
+_LEVELS_AT_A_TIME = 3
+
+
+def new_scratch() -> np.ndarray:
+    """Working space for one thread: a block's leaves, its moving rows, and their nodes."""
+    return np.empty((3, BLOCK), np.uint32)
 
 
 def as_rows(X: Matrix) -> tuple[np.ndarray, Any]:
@@ -55,7 +61,7 @@ def add_values(
         leaves = scratch[0][: len(block)]
         column = 0
         for root in roots:
-            _descend(splits, codes, root, X, index, start + first, leaves, scratch[1])
+            _descend(splits, codes, root, X, index, start + first, leaves, scratch[1:])
             if width == 1:
                 for i in range(len(block)):
                     block[i, unsigned(column)] += values[leaves[i], 0]
@@ -74,31 +80,37 @@ def _descend(
     X: np.ndarray,
     index: Any,
     start: int,
-    nodes: np.ndarray,
+    leaves: np.ndarray,
     moving: np.ndarray,
 ) -> None:
-    """Move every row one level down, and repeat with those that are not yet in a leaf.
+    """Move all rows down a few levels together, and repeat with those not yet in a leaf.
 
     The rows' steps do not wait for one another, and which way a row goes is no branch to guess.
     """
-    for i in range(len(nodes)):
-        nodes[i], moving[i] = root, i
-    n_moving = len(nodes) if splits[root].left > 0 else 0
+    rows, places = moving[0], moving[1]
+    n_moving = len(leaves)
+    for k in range(n_moving):
+        rows[k], places[k] = k, root
     while n_moving:
+        for _ in range(_LEVELS_AT_A_TIME):
+            for k in range(n_moving):
+                node = splits[places[k]]
+                feature = np.uint32(max(node.feature, 0))
+                if index is None:
+                    x = X[unsigned(start + rows[k]), feature]
+                if index is not None:
+                    x = _stored_value(X[0], index[0], index[1], start + rows[k], feature)
+                goes_right = x > node.threshold
+                if np.isnan(x - node.threshold):  # a gap, or a split on categories
+                    goes_right = node.missing_left == _is_listed(node, codes, x)
+                # The left child comes next. A leaf's children are both -1, so there nothing moves.
+                places[k] += (node.left > 0) + goes_right * (node.right - node.left)
         n_still = 0
         for k in range(n_moving):
-            i = moving[k]
-            node = splits[nodes[i]]
-            if index is None:
-                x = X[unsigned(start + i), unsigned(node.feature)]
-            if index is not None:
-                x = _stored_value(X[0], index[0], index[1], start + i, node.feature)
-            goes_right = x > node.threshold
-            if np.isnan(x - node.threshold):  # a gap, or a split on categories
-                goes_right = node.missing_left == _is_listed(node, codes, x)
-            child = np.uint32(nodes[i] + 1 + goes_right * (node.right - node.left))
-            nodes[i], moving[unsigned(n_still)] = child, i
-            n_still += splits[child].left > 0
+            row, place = rows[k], places[k]
+            leaves[row] = place
+            rows[unsigned(n_still)], places[unsigned(n_still)] = row, place
+            n_still += splits[place].left > 0
         n_moving = n_still
 
 
