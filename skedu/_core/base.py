@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar, cast
 
+import numpy as np
 from sklearn.base import BaseEstimator
 
 from skedu._core.params import Rule
@@ -38,17 +39,47 @@ def fit_method(method: Method) -> Method:
     """
 
     @functools.wraps(method)
-    def all_or_nothing(estimator: Estimator, *args: Any, **kwargs: Any) -> Any:
+    def all_or_nothing(estimator: Any, *args: Any, **kwargs: Any) -> Any:
         estimator._check_params()
         before = dict(vars(estimator))
         try:
             if method.__name__ == "fit" and not getattr(estimator, "warm_start", False):
-                for name in before:
-                    if name.endswith("_") and not name.startswith("_"):
-                        delattr(estimator, name)
-            return method(estimator, *args, **kwargs)
+                _forget_model(estimator)
+            scalars = _use_python_scalars(estimator)
+            kept = set(vars(estimator))
+            result = method(estimator, *args, **kwargs)
+            vars(estimator).update(scalars)
+            if _is_users_class(estimator):
+                estimator._learnt = (vars(estimator).keys() - kept) | _learnt_by_skedu(estimator)
+            return result
         except BaseException:
             estimator.__dict__ = before
             raise
 
     return cast(Method, all_or_nothing)
+
+
+def _use_python_scalars(estimator: Any) -> dict[str, np.generic]:
+    """Replace the parameters that are NumPy scalars, as a grid's often are, and return them.
+
+    Their types would spread: small integers overflow, and a float64 widens a float32 array.
+    """
+    params = {name: vars(estimator).get(name) for name in estimator._get_param_names()}
+    scalars = {name: value for name, value in params.items() if isinstance(value, np.generic)}
+    vars(estimator).update({name: value.item() for name, value in scalars.items()})
+    return scalars
+
+
+def _forget_model(estimator: Any) -> None:
+    for name in _learnt_by_skedu(estimator):
+        if name.endswith("_") and not name.startswith("_"):
+            vars(estimator).pop(name, None)
+
+
+def _learnt_by_skedu(estimator: Any) -> set[str]:
+    # A user's subclass may set attributes of its own before it calls ``super().fit``.
+    return set(getattr(estimator, "_learnt", ()) if _is_users_class(estimator) else vars(estimator))
+
+
+def _is_users_class(estimator: Any) -> bool:
+    return not type(estimator).__module__.startswith("skedu.")

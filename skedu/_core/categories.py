@@ -18,11 +18,13 @@ from skedu._core.features import (
     as_matrix,
     check_features,
     plain_numbers,
+    refuse_merged_integers,
     require_finite,
 )
 from skedu._core.jit import jit
 from skedu._core.params import ARRAY_LIKE, one_of
 from skedu._core.targets import is_missing
+from skedu._core.threads import blocks, map_in_threads
 
 #: For each column, its sorted labels, or None if it holds plain numbers.
 Categories = list[Any]
@@ -30,6 +32,7 @@ Categories = list[Any]
 CATEGORICAL_FEATURES = one_of("from_dtype", None) | ARRAY_LIKE
 
 _SMALL_CODES = 256  # whole numbers below this are found without sorting
+_VALUES_PER_BLOCK = 2**16
 
 
 def learn_categories(
@@ -55,7 +58,7 @@ def learn_categories(
     if columns and (numbers := plain_numbers(X)) is not None:
         dtypes = [X.dtype] * X.shape[1] if X is numbers else X.dtypes.tolist()
         distinct = _distinct_numbers(numbers, columns)
-        if _as_exact_floats(distinct) is not None:
+        if _are_exact_as_floats(distinct):
             for j, labels in zip(columns, distinct, strict=True):
                 categories[j] = labels.astype(dtypes[j])
             return apply_categories(estimator, X, categories, **options), categories
@@ -78,12 +81,12 @@ def apply_categories(estimator: Any, X: Any, categories: Categories, **options: 
 
     check_column_names(estimator, given, reset=False)
     check_width(estimator, X.shape[1], reset=False)
-    if columns and plain_numbers(X) is not None:
-        labels = _as_exact_floats([categories[j] for j in columns])
-        if labels is not None:
-            matrix = np.array(as_matrix(estimator, X, order=None), order="C")
-            starts = np.cumsum([0] + [len(categories[j]) for j in columns])
-            _encode_numbers(matrix, np.array(columns), labels, starts)
+    if columns and (numbers := plain_numbers(X)) is not None:
+        chosen = [categories[j] for j in columns]
+        if _are_exact_as_floats(chosen):
+            matrix = _numbers_with_codes(numbers, columns, chosen)
+            if len(columns) < len(categories):
+                refuse_merged_integers(estimator, X, matrix)
             return _finite_matrix(estimator, matrix, options)
     codes = {}
     for j in columns:
@@ -118,13 +121,10 @@ def _is_numeric_array(X: Any) -> bool:
     return isinstance(X, np.ndarray) and X.dtype.kind in "fiub"
 
 
-def _as_exact_floats(categories: list[np.ndarray]) -> np.ndarray | None:
-    """Several columns' labels end to end, unless some are text or too large to stay distinct."""
+def _are_exact_as_floats(categories: list[np.ndarray]) -> bool:
+    """Whether these columns' labels are all numbers, and small enough to stay distinct."""
     labels = np.concatenate(categories)
-    if labels.dtype == object:
-        return None
-    labels = labels.astype(np.float64)
-    return labels if (abs(labels) < LARGEST_EXACT_INTEGER).all() else None
+    return labels.dtype != object and bool((abs(labels * 1.0) < LARGEST_EXACT_INTEGER).all())
 
 
 def _chosen_columns(estimator: Any, X: Any, which: Any, bools: bool) -> np.ndarray:
@@ -248,9 +248,28 @@ def _with_codes(X: Any, codes: dict[int, np.ndarray]) -> Any:
     return X
 
 
+def _row_blocks(X: np.ndarray) -> list[slice]:
+    return blocks(len(X), max(_VALUES_PER_BLOCK // X.shape[1], 16))
+
+
+def _numbers_with_codes(X: np.ndarray, columns: list[int], chosen: list[np.ndarray]) -> np.ndarray:
+    """A float copy of X, in which the given columns hold codes of the `chosen` labels."""
+    matrix, positions = np.empty(X.shape), np.array(columns)
+    labels = np.concatenate(chosen, dtype=np.float64)
+    starts = np.cumsum([0, *map(len, chosen)])
+
+    def encode(rows: slice) -> None:
+        matrix[rows] = X[rows]
+        _encode_numbers(matrix[rows], positions, labels, starts)
+
+    map_in_threads(encode, _row_blocks(X))
+    return matrix
+
+
 def _distinct_numbers(X: np.ndarray, columns: list[int]) -> list[np.ndarray]:
-    seen = np.zeros((len(columns), _SMALL_CODES + 1), dtype=np.bool_)
-    _mark_small_codes(np.ascontiguousarray(X, np.float64), np.array(columns), seen)
+    seen, positions = np.zeros((len(columns), _SMALL_CODES + 1), dtype=np.bool_), np.array(columns)
+    for rows in _row_blocks(X):
+        _mark_small_codes(np.array(X[rows], np.float64, order="C"), positions, seen)
     found = [
         np.unique(X[:, j]) if marks[-1] else np.flatnonzero(marks).astype(X.dtype)
         for j, marks in zip(columns, seen, strict=True)

@@ -16,6 +16,7 @@ from skedu._core.targets import is_missing
 Matrix = Any
 
 LARGEST_EXACT_INTEGER = 2**53
+_MOST_ENTRIES_TO_TRANSPOSE = 5_000_000
 
 
 def check_features(
@@ -67,6 +68,8 @@ def as_matrix(
     if (numbers := plain_numbers(X)) is not None:
         dtype = numbers.dtype if numbers.dtype in dtypes else np.float64
         matrix = np.asarray(numbers, dtype, order=order)
+    elif _is_plain_sparse(X, sparse_format) and X.dtype in dtypes:
+        matrix = X
     else:
         refuse_other_containers(X)
         _refuse_dates(estimator, X)
@@ -87,7 +90,7 @@ def as_matrix(
             matrix = np.asarray(np.transpose(floats), order=order)
     if sparse.issparse(matrix):
         return _canonical(matrix)
-    _refuse_merged_integers(estimator, X, matrix)
+    refuse_merged_integers(estimator, X, matrix)
     return matrix
 
 
@@ -99,6 +102,10 @@ def plain_numbers(X: Any) -> np.ndarray | None:
             X = X.to_numpy(np.result_type(*dtypes))
     is_plain = type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub"
     return X if is_plain else None
+
+
+def _is_plain_sparse(X: Any, sparse_format: str | None) -> bool:
+    return sparse.issparse(X) and X.format == sparse_format and X.ndim == 2 and min(X.shape) > 0
 
 
 def require_finite(estimator: Any, X: Matrix, *, allow_nan: bool = False) -> None:
@@ -195,7 +202,7 @@ def _refuse_value(estimator: Any, j: int, value: Any, error: Exception) -> NoRet
     raise TypeError(f"X has {value!r} in {column} ({error}). {cure}") from None
 
 
-def _refuse_merged_integers(estimator: Any, X: Any, matrix: np.ndarray) -> None:
+def refuse_merged_integers(estimator: Any, X: Any, matrix: np.ndarray) -> None:
     """Integers beyond 2**53, such as nanosecond timestamps, can become equal as floats."""
     if isinstance(X, np.ndarray):
         if X.dtype.kind not in "iu" or X.itemsize < 8:
@@ -220,6 +227,9 @@ def _canonical(X: Matrix) -> Matrix:
     indices, pointers = (np.ascontiguousarray(part, index_type) for part in (X.indices, X.indptr))
     X = kind((np.ascontiguousarray(X.data), indices, pointers), shape=X.shape)
     if not X.has_canonical_format:
-        X = X.copy()
+        # Transposing twice sorts by counting, which is faster while the matrix fits in the cache.
+        other = "csc" if X.format == "csr" else "csr"
+        is_small = max(X.shape) <= X.nnz < _MOST_ENTRIES_TO_TRANSPOSE
+        X = X.asformat(other).asformat(X.format) if is_small else X.copy()
         X.sum_duplicates()
     return X

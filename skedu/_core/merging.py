@@ -39,10 +39,7 @@ def merge_equal_rows(X: Matrix, y: np.ndarray, weight: np.ndarray) -> MergedRows
         if not X.data.all():
             X = X.copy()
             X.eliminate_zeros()
-        layout = (X.data, X.indices, X.indptr, X.shape[1])
     else:
-        no_indices = np.empty(0, np.int32)
-        layout = (np.ascontiguousarray(X).ravel(), no_indices, no_indices, X.shape[1])
         # NumPy sorts the first column faster, and often that leaves no ties to break.
         leading = X[order, 0]
         by_leading = np.argsort(leading)
@@ -50,6 +47,11 @@ def merge_equal_rows(X: Matrix, y: np.ndarray, weight: np.ndarray) -> MergedRows
         tied[1:] = (leading[:-1] == leading[1:]) | np.isnan(leading[:-1])
     tied[0] = False
     if tied.any():
+        if sparse.issparse(X):
+            layout = (X.data, X.indices, X.indptr, X.shape[1])
+        else:
+            no_indices = np.empty(0, np.int32)
+            layout = (np.ascontiguousarray(X).ravel(), no_indices, no_indices, X.shape[1])
         _break_ties(
             layout, y, order, tied, np.empty(len(order)), np.empty((len(order), 4), np.intp)
         )

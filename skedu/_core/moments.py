@@ -67,7 +67,7 @@ def _moments_about(
 
     def dense_sums(rows: slice) -> np.ndarray:
         sums = np.zeros((4, len(origin)))
-        _add_dense(np.ascontiguousarray(X[rows]), weight[rows], origin, per_unit, sums)
+        _add_dense(X[rows], weight[rows], origin, per_unit, sums)
         return sums
 
     if sparse.issparse(X):

@@ -275,6 +275,49 @@ def test_out_of_fold_probabilities(cls):
     assert_array_equal(proba[60:], estimator.fit(X[:60], y[:60]).predict_proba(X[60:]))
 
 
+@every_estimator()
+def test_subclass_keeps_what_it_learns_before_calling_fit(cls):
+    class Halving(cls):
+        def fit(self, X, y):
+            self.factor_ = 0.5
+            return super().fit(X * self.factor_, y)
+
+    plain, X, y = task(cls)
+    subclassed = Halving(**plain.get_params(deep=False))
+    subclassed.fit(X[:, :2], y).fit(X, y)  # the first model must leave no trace
+    assert_array_equal(
+        output(subclassed, X * subclassed.factor_), output(plain.fit(X / 2, y), X / 2)
+    )
+
+
+@every_estimator()
+def test_parameters_may_be_numpy_scalars_as_in_a_grid(cls):
+    plain, X, y = task(cls)
+    params = plain.get_params(deep=False)
+    scalars = {name: np.array(value)[()] for name, value in params.items() if np.isscalar(value)}
+    scalars |= {name: np.uint8(v) for name, v in params.items() if type(v) is int and 0 <= v < 256}
+    from_grid = clone(plain).set_params(**scalars)
+    assert_array_equal(output(from_grid.fit(X, y), X), output(plain.fit(X, y), X))
+    assert all(getattr(from_grid, name) is value for name, value in scalars.items())
+
+
+@every_estimator()
+def test_global_settings_of_scikit_learn_change_no_number(cls):
+    estimator, X, y = task(cls)
+    table = pd.DataFrame(X, columns=list("abcd"))
+    expected = output(estimator.fit(table, y), table)
+    settings = {
+        "transform_output": "pandas",
+        "assume_finite": True,
+        "enable_metadata_routing": True,
+    }
+    with sklearn.config_context(**settings):
+        assert_array_equal(output(estimator.fit(table, y), table), expected)
+        if hasattr(estimator, "transform"):
+            names = estimator.transform(table).columns
+            assert_array_equal(names, estimator.get_feature_names_out())
+
+
 def test_linear_model_with_coefficients_set_by_hand():
     model = linear_model.LogisticRegression()
     model.coef_, model.intercept_ = np.array([[1.0, -1.0]]), np.array([0.5])

@@ -257,6 +257,24 @@ print(*naive_bayes.GaussianNB().fit([[0], [1], [8], [9]], list("aabb")).predict(
     assert not list(tmp_path.rglob("*.nbi"))
 
 
+def test_every_module_imports_without_docstrings(tmp_path):
+    # What python -OO does to skedu, without compiling all of its dependencies again that way.
+    script = """
+import importlib.machinery, pkgutil
+loader = importlib.machinery.SourceFileLoader
+get_code = loader.get_code
+loader.get_code = lambda self, name: (
+    compile(self.get_source(name), self.path, "exec", optimize=2)
+    if name.startswith("skedu") else get_code(self, name)
+)
+import skedu
+for module in pkgutil.walk_packages(skedu.__path__, "skedu."):
+    importlib.import_module(module.name)
+print(skedu.svm.SVC.__doc__)
+"""
+    assert run_script(script, tmp_path, PYTHONPATH=PACKAGE.parent) == ["None"]
+
+
 def test_lift_far_past_memory_is_refused_with_its_size():
     # C(1009, 10) = 2.88e23 columns of 8 bytes, for 5 rows.
     with pytest.raises(ValueError, match=r"1\.15e\+16 GB.*Lower the degree"):
