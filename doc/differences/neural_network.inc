@@ -20,3 +20,5 @@ Neural networks
 - The first weights of logistic layers are drawn from the same range as those of the others.
 - A classifier fitted on one class has one column of probabilities.
 - `verbose` shows a progress bar.
+- `l1_ratio`, `dropout`, `augment`, `max_grad_norm`, `standardize`, `dtype`, and for classifiers
+  `loss` and `class_weight`, are additions.

@@ -1,43 +1,38 @@
-"""
-Four kinds of gradient descent
-==============================
+r"""
+Four kinds of descent
+=====================
 
-All four follow the gradient of the squared error at the same rate. They differ in how many rows a
-step looks at, and in which order. Small batches take more steps in a pass, so they arrive sooner,
-but at a constant rate their noise keeps them from settling at the optimum.
+Each kind steps against a gradient, :math:`w \leftarrow w - \eta\, \partial E / \partial w`, and
+they differ only in the rows that a step looks at. Here each makes six passes over the same 24 rows
+at the same rate, and every dot is a step.
+
+Batch descent goes straight downhill, but takes one step a pass. Single rows give 24 cheap steps a
+pass and get there first, yet never settle: in a fixed order they go round the same loop, and in a
+random order they jitter. Mini-batches lie in between.
 """
 
 import matplotlib.pyplot as plt
 import numpy as np
 
-from skedu.linear_model import LinearRegression, SGDRegressor
+from skedu import plot
+from skedu.linear_model import SGDRegressor
 
-rng = np.random.default_rng(0)
-X = rng.multivariate_normal([0, 0], [[1, 0.7], [0.7, 1]], size=200)
-y = X @ [3, -1] + rng.normal(size=200)
-best = LinearRegression().fit(X, y)
-least_loss = np.mean((y - best.predict(X)) ** 2) / 2
+rng = np.random.default_rng(2)
+X = rng.normal(0.6, 1.2, (24, 1))
+y = 2 * X[:, 0] + 3 + rng.normal(0, 0.9, 24)
 
 kinds = {
-    "batch": {"batch_size": None},
-    "mini-batch of 20": {"batch_size": 20},
-    "incremental": {"shuffle": False},
-    "stochastic": {},
+    "batch: all 24 rows a step": {"batch_size": None},
+    "mini-batch: 6 random rows": {"batch_size": 6},
+    "incremental: 1 row, in order": {"batch_size": 1, "shuffle": False},
+    "stochastic: 1 random row": {"batch_size": 1},
 }
-figure, (plane, curve) = plt.subplots(1, 2, figsize=(10, 4), layout="constrained")
-for name, options in kinds.items():
-    model = SGDRegressor(
-        eta0=0.05, learning_rate="constant", penalty=None, random_state=0, **options
-    )
-    path, excess = [np.zeros(2)], []
-    for _ in range(60):
-        path.append(model.partial_fit(X, y).coef_)  # one pass
-        excess.append(np.mean((y - model.predict(X)) ** 2) / 2 - least_loss)
-    plane.plot(*np.transpose(path), ".-", markersize=4, linewidth=0.8)
-    curve.semilogy(range(1, 61), excess, label=name)
+shared = {"eta0": 0.1, "learning_rate": "constant", "penalty": None, "max_iter": 6, "tol": None}
 
-plane.plot(*best.coef_, "k*", markersize=12, label="least squares")
-plane.set(xlabel="$w_1$", ylabel="$w_2$", title="The weights after each pass")
-curve.set(xlabel="pass", ylabel="loss above the optimum", title="How close each one gets")
-figure.legend(loc="outside lower center", ncols=5)
+fig, axes = plt.subplots(2, 2, figsize=(9.5, 7), sharex=True, sharey=True, layout="constrained")
+for ax, (title, kind) in zip(axes.flat, kinds.items(), strict=True):
+    model = SGDRegressor(**shared, **kind, random_state=0)
+    plot.descent_path(model, X, y, every_step=True, limits=[(-0.3, 3.7), (-0.3, 4.2)], ax=ax)
+    ax.set(title=title, xlabel="slope")
+    ax.label_outer()
 plt.show()

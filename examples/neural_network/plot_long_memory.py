@@ -1,34 +1,35 @@
 """
-Why an LSTM remembers
-=====================
+The vanishing gradient
+======================
 
-Each sequence is 50 coin flips, and its class is the first of them. To learn that, a network must
-carry one bit through 49 steps of noise, and the gradient must travel all the way back.
+The label is the sign of a sequence's first number, and 59 steps of noise follow it. To learn that,
+a gradient has to travel back through every step. In a plain recurrent network each step multiplies
+it by the same weights and by the slope of tanh, so it fades to nothing. An LSTM's cell carries it
+along, as far as the forget gates stay open.
 """
+
+import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
+from skedu import plot
 from skedu.neural_network import LSTMClassifier, RNNClassifier
 
-X = np.random.default_rng(0).choice([-1.0, 1.0], (700, 50, 1))
+warnings.simplefilter("ignore", ConvergenceWarning)  # both networks get a fixed budget
+
+X = np.random.default_rng(0).normal(size=(1500, 60, 1))
+X[:, 0] = np.sign(X[:, 0])
 y = X[:, 0, 0] > 0
-X_train, y_train, X_test, y_test = X[:500], y[:500], X[500:], y[500:]
+new = {"X_val": X[1000:], "y_val": y[1000:]}
+models = {
+    name: network(16, max_iter=30, random_state=0).fit(X[:1000], y[:1000], **new)
+    for name, network in {"RNN": RNNClassifier, "LSTM": LSTMClassifier}.items()
+}
 
-# %%
-# The plain network's gradient shrinks by a factor at every step back, so nothing tells it that the
-# first flip matters. The LSTM's gradient runs along its cells and arrives.
-
-figure, (flow, learning) = plt.subplots(1, 2, figsize=(9, 3.5), layout="constrained")
-for name, network in [("plain RNN", RNNClassifier), ("LSTM", LSTMClassifier)]:
-    model = network(hidden_size=32, random_state=0)
-    model.partial_fit(X_train, y_train, classes=[False, True])
-    flow.semilogy(np.arange(1, 51), model.gradient_flow(X_test, y_test).mean(axis=0), label=name)
-
-    accuracy = [model.partial_fit(X_train, y_train).score(X_test, y_test) for _ in range(29)]
-    learning.plot(np.arange(2, 31), accuracy, label=name)
-
-flow.set(title="Gradient after one epoch", xlabel="step", ylabel="norm of dL/dh")
-learning.set(title="Accuracy on new sequences", xlabel="epoch")
-flow.legend()
+fig, (left, right) = plt.subplots(1, 2, figsize=(10, 3.9), layout="constrained")
+plot.gradient_flow(models, X[1000:], y[1000:], ax=left).set_title("What reaches each step")
+plot.history(models, "validation_score", ax=right)
+right.set(title="Only the LSTM learns", xlabel="epoch", ylabel="accuracy on new sequences")
 plt.show()

@@ -1,5 +1,6 @@
 """What a model predicts over one or two features, with its margin or its neighbours."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +14,7 @@ from skedu._core.drawing import Unwrapped, axes, literal, tint
 from skedu._core.params import integer
 from skedu.kernels._gram import as_dense
 from skedu.plot._slice import Slice
-from skedu.plot._style import SEQUENTIAL, add_legend, as_target, scatter_classes
+from skedu.plot._style import SEQUENTIAL, add_legend, as_target, mark_size, scatter_classes
 
 
 def decision_boundary(
@@ -94,7 +95,7 @@ def decision_boundary(
     grid = view.grid(resolution, also=query)
     ax, points = draw_predictions(model, view, grid, X, y, ax, probability=probability)
     if hasattr(parts.final, "support_vectors_"):
-        _ring(ax, points[_support_rows(parts, X)], "support vector")
+        _ring(ax, points[_support_rows(parts, X)], 3.2 * mark_size(ax, len(points)))
     if query is not None:
         _join_neighbours(ax, parts, view, X, query, points)
     if legend:
@@ -160,6 +161,14 @@ def _draw_regions(
         ax.pcolormesh(*grid, image.clip(0, 1), shading="nearest", rasterized=True)
 
     # `predict` decides each grid point's side. The scores only place the line between two points.
+    parts = Unwrapped.of(model)
+    is_machine = hasattr(parts.final, "support_vectors_")
+    if is_machine and len(classes) > 2:  # its scores count votes, and so jump at the boundary
+        pairwise = copy.copy(parts.final).set_params(decision_function_shape="ovo")
+        by_pair = view.evaluate(
+            lambda rows: pairwise.decision_function(parts.transform(rows)), grid
+        )
+        scores = np.abs(by_pair).min(axis=2)
     closeness = _lead(scores, grid[0].shape)
     for k, label in enumerate(classes):
         inside = predicted == label
@@ -169,14 +178,17 @@ def _draw_regions(
         if inside.any() and not inside.all() and k < len(classes) - 1:
             ax.contour(*grid, height, [0], colors="0.15", linewidths=1.1).set_gid("boundary")
 
-    final = Unwrapped.of(model).final
-    has_margin = hasattr(final, "support_vectors_") or "hinge" in str(getattr(final, "loss", ""))
-    if has_margin and len(classes) == 2:
-        values: Any = view.evaluate(model.decision_function, grid) if probability else scores
-        if edges := [edge for edge in (-1, 1) if np.min(values) < edge < np.max(values)]:
-            style: dict[str, Any] = {"linestyles": "--", "linewidths": 0.8}
-            ax.contour(*grid, values, edges, colors="0.15", **style).set_gid("margin")
-            ax.plot([], [], "--", color="0.15", linewidth=0.8, label="margin")
+    if len(classes) == 2 and (is_machine or "hinge" in str(getattr(parts.final, "loss", ""))):
+        _draw_margin(
+            ax, grid, view.evaluate(model.decision_function, grid) if probability else scores
+        )
+
+
+def _draw_margin(ax: Axes, grid: np.ndarray, decisions: Any) -> None:
+    if edges := [edge for edge in (-1, 1) if decisions.min() < edge < decisions.max()]:
+        style: dict[str, Any] = {"linestyles": "--", "linewidths": 0.8}
+        ax.contour(*grid, decisions, edges, colors="0.15", **style).set_gid("margin")
+        ax.plot([], [], "--", color="0.15", linewidth=0.8, label="margin")
 
 
 def _lead(scores: np.ndarray | None, shape: tuple[int, ...]) -> np.ndarray:
@@ -237,10 +249,10 @@ def _draw_heat_map(
     ax.figure.colorbar(mesh, cax=ax.inset_axes((1.03, 0, 0.04, 1)), label=target_name)
 
 
-def _ring(ax: Axes, points: np.ndarray, label: str) -> None:
+def _ring(ax: Axes, points: np.ndarray, size: float) -> None:
     if len(points):
         style: dict[str, Any] = {"facecolors": "none", "edgecolors": "0.15", "linewidths": 0.8}
-        ax.scatter(points[:, 0], points[:, 1], s=90, label=label, zorder=4, **style)
+        ax.scatter(points[:, 0], points[:, 1], s=size, label="support vector", zorder=4, **style)
 
 
 def _support_rows(parts: Unwrapped, X: Any) -> np.ndarray:

@@ -23,7 +23,7 @@ def scatter_classes(
     """Draw rows in the colour and shape of their class; `classes` fixes the colours' order."""
     known = np.asarray(classes).tolist()
     labels = known + [label for label in np.unique(y).tolist() if label not in known]
-    sizes = np.broadcast_to(np.clip(8000 / len(y), 5, 30) if sizes is None else sizes, len(y))
+    sizes = np.broadcast_to(mark_size(ax, len(y)) if sizes is None else sizes, len(y))
     for k, label in enumerate(labels):
         ax.scatter(
             *points[y == label].T,
@@ -36,6 +36,12 @@ def scatter_classes(
             gid="rows",
             zorder=3,
         )
+
+
+def mark_size(ax: Any, n_rows: int) -> float:
+    """An area for each row's mark, in square points, that leaves the background in sight."""
+    square_inches = np.prod(ax.bbox.size / ax.figure.dpi)
+    return float(np.clip(800 * square_inches / n_rows, 4, 30))
 
 
 def as_target(y: Any, n_rows: int) -> np.ndarray:
