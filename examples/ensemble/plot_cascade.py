@@ -4,7 +4,7 @@ A cascade rejects the clear negatives first
 
 The first stage keeps almost every positive, at the price of many false ones, and throws the clear
 negatives out. Each later stage learns from the survivors alone, which crowd around the boundary.
-So precision rises while recall hardly falls. Here each stage is a single split.
+So precision rises while recall hardly falls. Here each stage is a tree of depth 2.
 """
 
 import matplotlib.pyplot as plt
@@ -16,7 +16,7 @@ from skedu.tree import DecisionTreeClassifier
 
 X, X_new = np.random.default_rng(0).uniform(-3, 3, (2, 2500, 2))
 y, y_new = (np.where(np.hypot(*rows.T) < 1.2, "target", "other") for rows in (X, X_new))
-stage = DecisionTreeClassifier(max_depth=1)
+stage = DecisionTreeClassifier(max_depth=2)
 model = CascadeClassifier(stage, n_stages=4, pos_label="target", random_state=0).fit(X, y)
 
 colors = np.where(y_new == "target", plot.PALETTE[1], plot.PALETTE[0])
