@@ -10,6 +10,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from skedu._core.holdout import split_for_validation
+from skedu._core.jit import jit
 from skedu._core.params import BOOLEAN, NONE, VERBOSE, has_methods, integer, one_of, real
 from skedu._core.progress import IterativeEstimator, Progress, iterative_fit_method
 from skedu._core.targets import target_array
@@ -19,7 +20,6 @@ from skedu.ensemble._sampling import Urn
 from skedu.ensemble._trees import Nursery, Stack, add_predictions, growth_parameters, shares
 from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor, Tree
 from skedu.tree._base import FRACTION, BaseTreeModel, Rows, draw_seeds, with_shared_docs
-from skedu.tree._kernels import kernel
 from skedu.tree._structure import single_leaf
 
 
@@ -295,7 +295,7 @@ class _Booster:
         return tree.apply(self.rows.X).astype(np.uint32)
 
 
-@kernel
+@jit(borrows=True)
 def _add_steps(steps: np.ndarray, leaves: np.ndarray, scores: np.ndarray) -> None:
     for row in range(len(scores)):
         scores[row] += steps[leaves[row]]

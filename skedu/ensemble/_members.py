@@ -12,10 +12,11 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
-from skedu._core.categories import _as_table, learn_categories
-from skedu._core.features import as_frame
+from skedu._core.categories import as_table, learn_categories
+from skedu._core.columns import check_column_names, check_width
+from skedu._core.features import as_frame, refuse_other_containers
 from skedu._core.merging import MergedRows, merge_equal_rows
 
 
@@ -23,7 +24,8 @@ def check_table(ensemble: Any, X: Any, *, reset: bool) -> Any:
     """X in a form whose rows can be picked. A DataFrame stays one; members check the values."""
     if not reset:
         check_is_fitted(ensemble)
-    X = X.tocsr() if sparse.issparse(X) else _as_table(X)
+    refuse_other_containers(X)
+    X = X.tocsr() if sparse.issparse(X) else as_table(X)
     if len(getattr(X, "shape", ())) < 2:
         raise ValueError(
             "Expected a 2D array for X. Reshape your data with X.reshape(-1, 1) if it has a single "
@@ -31,14 +33,8 @@ def check_table(ensemble: Any, X: Any, *, reset: bool) -> Any:
         )
     if not X.shape[0]:
         raise ValueError(f"Found array with 0 sample(s) (shape={X.shape}), but 1 is the minimum.")
-    # scikit-learn's check is slow, and has nothing to add for a bare array of the right width.
-    if (
-        reset
-        or type(X) is not np.ndarray
-        or hasattr(ensemble, "feature_names_in_")
-        or X.shape[1] != ensemble.n_features_in_
-    ):
-        validate_data(ensemble, X, reset=reset, skip_check_array=True)
+    check_column_names(ensemble, X, reset=reset)
+    check_width(ensemble, X.shape[1], reset=reset)
     return X
 
 
@@ -135,6 +131,7 @@ def with_input_tags_of(members: list[Any], tags: Tags) -> Tags:
     """An ensemble takes what all of its members take."""
     inputs = [get_tags(m).input_tags for m in members if hasattr(m, "__sklearn_tags__")]
     tags.input_tags.sparse = all(found.sparse for found in inputs)
+    tags.input_tags.string = all(found.string for found in inputs)
     tags.input_tags.allow_nan = all(found.allow_nan for found in inputs)
     tags.input_tags.positive_only = any(found.positive_only for found in inputs)
     return tags

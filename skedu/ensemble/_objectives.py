@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from skedu import losses
+from skedu._core.jit import jit
 from skedu.activations import sigmoid, softmax
-from skedu.tree._kernels import kernel
 
 #: No leaf moves log-odds further than this in one round.
 _LONGEST_STEP = 30.0
@@ -181,7 +181,7 @@ def _quantiles(
     return found
 
 
-@kernel
+@jit(borrows=True)
 def _walk_up(
     order: np.ndarray,
     values: np.ndarray,
@@ -196,7 +196,7 @@ def _walk_up(
             wanted[groups[row]] -= weight[row]
 
 
-@kernel
+@jit(borrows=True)
 def _newton_steps(
     leaves: np.ndarray,
     residual: np.ndarray,

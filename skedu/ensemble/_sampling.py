@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skedu._core.jit import jit
 from skedu._core.merging import MergedRows
 from skedu._core.weights import as_draws
-from skedu.tree._kernels import kernel, random_share, unsigned
+from skedu.tree._kernels import random_share, unsigned
 
 # Keeps the draws of rows apart from those that a tree makes with the same seed.
 _STREAM = 2**62
@@ -70,7 +71,7 @@ class Bootstrap(NamedTuple):
         return taken
 
 
-@kernel
+@jit(borrows=True)
 def _fill_guide(ends: np.ndarray, guide: np.ndarray) -> None:
     row, part = 0, ends[-1] / len(ends)
     for k in range(len(guide)):
@@ -79,7 +80,7 @@ def _fill_guide(ends: np.ndarray, guide: np.ndarray) -> None:
         guide[k] = row
 
 
-@kernel
+@jit(borrows=True)
 def _draw(ends: np.ndarray, guide: np.ndarray, n_draws: int, seed: int, taken: np.ndarray) -> None:
     length = ends[-1]
     for k in range(n_draws):
@@ -90,7 +91,7 @@ def _draw(ends: np.ndarray, guide: np.ndarray, n_draws: int, seed: int, taken: n
         taken[row] += 1
 
 
-@kernel
+@jit(borrows=True)
 def _select(copies: np.ndarray, n_draws: int, seed: int, taken: np.ndarray) -> None:
     """Take each copy with the chance that is left: draws still wanted over copies still to come."""
     remaining = 0
@@ -105,7 +106,7 @@ def _select(copies: np.ndarray, n_draws: int, seed: int, taken: np.ndarray) -> N
         n_draws -= n_taken
 
 
-@kernel
+@jit(borrows=True)
 def _add_by_group(
     group: np.ndarray, taken: np.ndarray, weight: np.ndarray, copies: np.ndarray
 ) -> None:

@@ -8,9 +8,10 @@ from skedu._core.features import Matrix
 from skedu._core.threads import blocks, map_in_threads
 from skedu.tree import Tree
 from skedu.tree._base import GROWTH_RULES, Rows
-from skedu.tree._grower import Grower, count_features
+from skedu.tree._grower import Grower
 from skedu.tree._table import rank_columns
 from skedu.tree._traversal import BLOCK, add_values, as_rows, new_scratch
+from skedu.tree._workspace import count_features
 
 _LEARNT = ("categories_", "is_categorical_", "n_features_in_")
 _LEARNT_CLASSES = ("classes_", "n_classes_")

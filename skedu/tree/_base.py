@@ -223,7 +223,7 @@ class BaseTreeModel(Estimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = tags.input_tags.string = tags.input_tags.allow_nan = True
         return tags
 
 

@@ -13,7 +13,8 @@ import math
 
 import numpy as np
 
-from skedu.tree._kernels import kernel, signed, step, summing_step, unsigned
+from skedu._core.jit import jit
+from skedu.tree._kernels import signed, unsigned
 from skedu.tree._state import (
     ABSOLUTE_ERROR,
     COUNT,
@@ -33,7 +34,7 @@ from skedu.tree._state import (
 _SMALLEST_TRUSTED_SHARE = 1e-8
 
 
-@kernel
+@jit(borrows=True)
 def describe_classes(
     sample: Sample,
     settings: np.ndarray,
@@ -90,7 +91,7 @@ def describe_classes(
     return _rows_to_visit(nodes[first:stop])
 
 
-@kernel
+@jit(borrows=True)
 def describe_numbers(
     sample: Sample,
     settings: np.ndarray,
@@ -136,7 +137,7 @@ def describe_numbers(
     return _rows_to_visit(nodes[first:stop])
 
 
-@step
+@jit(part=True)
 def _describe_output(sample: Sample, criterion: int, node: Record, o: int) -> float:
     """Add one output's impurity to the node's, and return the node's prediction for it."""
     y, lanes = sample.y, sample.lanes
@@ -172,7 +173,7 @@ def _describe_output(sample: Sample, criterion: int, node: Record, o: int) -> fl
     return value
 
 
-@step
+@jit(part=True)
 def _describe_from_lanes(
     sample: Sample, rules: Record, nodes: np.ndarray, i: int, sibling: int
 ) -> bool:
@@ -199,7 +200,7 @@ def _describe_from_lanes(
     return node.impurity > 1e-6 * (scale / weight + 1e-12 * rules.centre**2)
 
 
-@step
+@jit(part=True)
 def _smaller_first(nodes: np.ndarray, first: int, turn: int) -> tuple[int, int]:
     """The node to describe next and, if it is the larger of a pair, its sibling: what that has
     left of their parent is quicker to find than the node's own sums."""
@@ -211,7 +212,7 @@ def _smaller_first(nodes: np.ndarray, first: int, turn: int) -> tuple[int, int]:
     return (small, NOTHING) if turn == left else (large, small)
 
 
-@step
+@jit(part=True)
 def _apply_stopping_rules(rules: Record, node: Record, root: Record) -> None:
     node.left, node.draw, node.gain = NOTHING, NOTHING, NO_GAIN
     rules.min_weight_leaf = rules.min_weight_fraction * root.weight
@@ -223,7 +224,7 @@ def _apply_stopping_rules(rules: Record, node: Record, root: Record) -> None:
     )
 
 
-@step
+@jit(part=True)
 def _rows_to_visit(batch: np.ndarray) -> int:
     """The work of the search for each feature; 0 if no node is open."""
     n_rows = 0
@@ -236,7 +237,7 @@ def _rows_to_visit(batch: np.ndarray) -> int:
     return n_rows
 
 
-@step
+@jit(part=True)
 def _hand_down_histograms(rules: Record, nodes: np.ndarray, first: int, stop: int) -> None:
     """Plan to count the smaller of two siblings, and to get the larger one by subtraction."""
     root = nodes[0]
@@ -267,7 +268,7 @@ def _hand_down_histograms(rules: Record, nodes: np.ndarray, first: int, stop: in
             rules.n_histograms += 1
 
 
-@summing_step
+@jit(part=True, fast_sums=True)
 def squared_gain(
     left: np.ndarray, total: np.ndarray, n_sums: int, weight_left: float, weight_right: float
 ) -> float:
@@ -279,7 +280,7 @@ def squared_gain(
     return squares / (share * weight_right)
 
 
-@step
+@jit(part=True)
 def entropy_gain(
     left: np.ndarray,
     total: np.ndarray,
@@ -296,7 +297,7 @@ def entropy_gain(
     return n_outputs * node.weight * node.impurity - after
 
 
-@step
+@jit(part=True)
 def _x_log_x(x: float, table: np.ndarray) -> float:
     whole = signed(x)
     if (whole == x) & (unsigned(whole) < unsigned(len(table))):
@@ -304,7 +305,7 @@ def _x_log_x(x: float, table: np.ndarray) -> float:
     return x * math.log2(x) if x > 0 else 0.0
 
 
-@step
+@jit(part=True)
 def poisson_gain(
     left: np.ndarray, total: np.ndarray, n_sums: int, weight_left: float, weight_right: float
 ) -> float:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from skedu._core.jit import jit
 from skedu.tree._criteria import entropy_gain, poisson_gain, squared_gain
 from skedu.tree._histograms import position_of
-from skedu.tree._kernels import random_bits, random_share, signed, step, unsigned
+from skedu.tree._kernels import random_bits, random_share, signed, unsigned
 from skedu.tree._state import (
     ABSOLUTE_ERROR,
     COUNT,
@@ -23,7 +24,7 @@ from skedu.tree._state import (
 _FEW_ENTRIES = 64
 
 
-@step
+@jit(part=True)
 def best_scalar_cut(rules: Record, node: Record, cells: np.ndarray, order: np.ndarray) -> int:
     """How many bins of `order` should go left, or 0 if no cut beats `node.gain`, which is raised.
 
@@ -53,7 +54,7 @@ def best_scalar_cut(rules: Record, node: Record, cells: np.ndarray, order: np.nd
     return n_left
 
 
-@step
+@jit(part=True)
 def best_cut(
     rules: Record,
     node: Record,
@@ -109,7 +110,7 @@ def best_cut(
     return n_left
 
 
-@step
+@jit(part=True)
 def _sides_are_large_enough(rules: Record, node: Record, weight: float, count: float) -> bool:
     # Below this share of the node's weight, a side's own weight is only rounding error.
     least_weight = max(rules.min_weight_leaf, 1e-14 * node.weight)
@@ -118,7 +119,7 @@ def _sides_are_large_enough(rules: Record, node: Record, weight: float, count: f
     )
 
 
-@step
+@jit(part=True)
 def order_categories(
     node: Record, scratch: Scratch, cells: np.ndarray, first: int, stop: int, slot: int
 ) -> int:
@@ -146,7 +147,7 @@ def order_categories(
     return n
 
 
-@step
+@jit(part=True)
 def draw_threshold(
     scratch: Scratch, n: int, levels: np.ndarray, low: int, high: int, seed: int
 ) -> tuple[float, int, bool]:
@@ -174,7 +175,7 @@ def draw_threshold(
     return threshold, cut, missing_left
 
 
-@step
+@jit(part=True)
 def draw_subset(scratch: Scratch, n: int, seed: int) -> None:
     """Put each category in bin 0 or 1 by the toss of a coin, until neither bin is empty."""
     n_right = 0

@@ -6,43 +6,38 @@ not too much. A batch is described (`_criteria`), searched (`_search`) and split
 
 import heapq
 import math
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from skedu._core.jit import jit
 from skedu._core.threads import allowed_threads, map_in_threads
 from skedu.tree._criteria import describe_classes, describe_numbers
-from skedu.tree._histograms import CROWDED_BINS, store_histograms
-from skedu.tree._kernels import empty_lanes, kernel, unsigned
+from skedu.tree._histograms import store_histograms
+from skedu.tree._kernels import empty_lanes
 from skedu.tree._medians import Chain
 from skedu.tree._partition import split
 from skedu.tree._pruning import prune
 from skedu.tree._search import keep_better, search
 from skedu.tree._state import (
     ABSOLUTE_ERROR,
-    COUNT,
     CRITERIA,
     NODE,
     NOTHING,
-    SETTINGS,
-    SQUARES,
-    SUM,
-    WEIGHT,
-    Sample,
     Scratch,
 )
 from skedu.tree._structure import Tree, finished_tree
 from skedu.tree._table import SparseRanks, Table
+from skedu.tree._workspace import count_features, load_sample, new_sample, new_scratch, new_settings
 
 # Work is counted in values visited, rows times features.
 _WORK_IN_A_BATCH = 2**23
 _WORK_IN_A_CALL = 2**25
 _WORK_WORTH_THREADS = 2**17
 _WORK_WORTH_STORING = 2**14
+_NODES_WORTH_SHARING = 32
 
 _FOR_RANKING = ["gain", "impurity", "weight", "start", "stop"]
-_X_LOG_X = np.arange(2**14) * np.log2(np.maximum(np.arange(2**14), 1))
 
 
 class Batch(NamedTuple):
@@ -74,24 +69,17 @@ class Grower:
         self.n_threads = n_threads or allowed_threads()
         self.n_features = len(table.is_categorical)
         self.max_features = count_features(model.max_features, self.n_features)
-        self.settings = _settings(model, n_rows, self.max_features)
+        self.settings = new_settings(model, n_rows, self.max_features)
         self.rules = self.settings[0]
 
         n, n_outputs = shape
         self.n_slots = n_outputs if n_classes is None else int(n_classes.sum())
         self.n_levels = int(np.diff(table.offsets).max())
         self.has_categories = bool(table.is_categorical.any())
-        self.sample = Sample(
-            order=np.empty((1, n), np.uint32),
-            y=np.empty(shape),
-            lanes=empty_lanes(n + 1),
-            slots=np.zeros((n + 1, n_outputs), np.uint32),
-            amounts=np.zeros((n + 1, n_outputs)),
-            node_of=np.empty(0 if sparse is None else n, np.int32),
-            x_log_x=_X_LOG_X,
-        )
-        self.nodes = np.empty(0, NODE)
-        self.values = np.empty((0, self.n_slots))
+        self.sample = new_sample(n, n_outputs, is_sparse=sparse is not None)
+        # Memory costs nothing until it is written to, so make room for any tree within reason.
+        n_nodes = min(2 * n + 2, 2**25 // (self.n_slots + 16) + 1)
+        self.nodes, self.values = np.empty(n_nodes, NODE), np.empty((n_nodes, self.n_slots))
         self.codes = np.empty(0, np.int64)
         self.left_ranks = np.empty(n * self.has_categories, np.uint32)
         self.spare = np.empty((3, n), np.uint32)
@@ -152,13 +140,12 @@ class Grower:
     ) -> Batch:
         """Load the targets and the weights, in units that keep their squares within range."""
         self.n_nodes = 1
-        self._make_room(1)
         tree = self.settings, self.nodes, seed
-        n_rows, largest_y, largest_weight = _load_sample(self.sample, y, weight, copies, *tree)
+        n_rows, largest_y, largest_weight = load_sample(self.sample, y, weight, copies, *tree)
         self.y_unit, self.weight_unit = _unit_for(largest_y), _unit_for(largest_weight)
         if self.y_unit != 1 or self.weight_unit != 1:
             y, weight = y / self.y_unit, weight / self.weight_unit
-            n_rows, _, _ = _load_sample(self.sample, y, weight, copies, *tree)
+            n_rows, _, _ = load_sample(self.sample, y, weight, copies, *tree)
         self.rules["criterion"] = code = CRITERIA[criterion]
         power = 2 if criterion == "squared_error" else 1
         self.impurity_unit = min(max(math.prod([self.y_unit] * power), 2.0**-1022), 2.0**1023)
@@ -182,31 +169,48 @@ class Grower:
         return describe_classes(*arguments, self.slot_of)
 
     def _search(self, batch: Batch) -> bool:
-        """Find the nodes' best splits, with the features shared out if that is much work."""
+        """Find the best splits, on several threads if that is much work; False if none is open."""
         n_rows = self._describe(batch)
         if not n_rows:
             return False
         nodes = self.nodes[batch.first : batch.stop]
         work = self._work(Batch(batch.first, batch.stop, n_rows))
-        n_shares = 1 if work < _WORK_WORTH_THREADS else self.n_threads
-        n_shares = min(n_shares * (1 + work // _WORK_IN_A_CALL), self.n_features)
+        if work < _WORK_WORTH_THREADS or (self.n_threads == 1 and work <= _WORK_IN_A_CALL):
+            self._search_share(batch.first, nodes, self.left_ranks, *self._shares_of_features(1)[0])
+        elif len(nodes) >= _NODES_WORTH_SHARING:
+            self._share_nodes(batch.first, nodes)
+        else:
+            n_shares = min(self.n_threads * (1 + work // _WORK_IN_A_CALL), self.n_features)
+            self._share_features(batch.first, nodes, n_shares)
+        return True
+
+    def _share_nodes(self, first: int, nodes: np.ndarray) -> None:
+        """Let threads take runs of siblings with about equal numbers of rows."""
+        n_rows = (nodes["stop"][1::2] - nodes["start"][::2]).cumsum()
+        targets = np.linspace(0, n_rows[-1], 3 * self.n_threads, endpoint=False)
+        edges = sorted({len(nodes), *(2 * n_rows.searchsorted(targets)).tolist()})
+        every_feature = self._shares_of_features(1)[0]
+
+        def search_run(run: slice) -> None:
+            self._search_share(first + run.start, nodes[run], self.left_ranks, *every_feature)
+
+        map_in_threads(search_run, list(map(slice, edges, edges[1:])), self.n_threads)
+
+    def _share_features(self, first: int, nodes: np.ndarray, n_shares: int) -> None:
+        """Search each share of the features on a copy of the nodes, and keep the best splits."""
         shares = self._shares_of_features(n_shares)
-        if n_shares == 1:
-            self._search_share(batch.first, nodes, self.left_ranks, *shares[0])
-            return True
         found = [(nodes, self.left_ranks)]
         found += [
             (nodes.view(np.uint8).copy().view(NODE), np.empty_like(self.left_ranks))
             for _ in shares[1:]
         ]
         map_in_threads(
-            lambda k: self._search_share(batch.first, *found[k], *shares[k]),
+            lambda k: self._search_share(first, *found[k], *shares[k]),
             range(n_shares),
             self.n_threads,
         )
         for rivals in found[1:]:
             keep_better(self.table, self.max_features, *found[0], *rivals)
-        return True
 
     def _search_share(
         self,
@@ -231,7 +235,9 @@ class Grower:
         try:
             scratch, chain = self.idle_scratch.pop()
         except IndexError:
-            scratch, chain = self._new_scratch(), None
+            always_tabulated = self.has_categories or self.sparse is not None
+            sizes = len(sample.y), self.n_levels, self.n_slots, self.n_features
+            scratch, chain = new_scratch(*sizes, always_tabulated), None
         if self.uses_medians and chain is None:
             chain = Chain.for_rows(len(sample.y))
         search(
@@ -253,7 +259,10 @@ class Grower:
     def _split(self, batch: Batch) -> Batch:
         """Split the nodes that have a good enough split, and return their children."""
         first_child = self.n_nodes
-        self._make_room(first_child + 2 * (batch.stop - batch.first))
+        n_nodes = min(first_child + 2 * (batch.stop - batch.first), 2 * len(self.sample.y))
+        if n_nodes > len(self.nodes):
+            self.nodes = _extended(self.nodes, n_nodes)
+            self.values = _extended(self.values, n_nodes)
         if self.has_categories and self.rules["n_codes"] + batch.n_rows > len(self.codes):
             self.codes = _extended(self.codes, self.rules["n_codes"] + batch.n_rows)
         self.n_nodes, n_rows = split(
@@ -297,13 +306,6 @@ class Grower:
             ]
         return self.shares[n_shares]
 
-    def _make_room(self, n_nodes: int) -> None:
-        if n_nodes > len(self.nodes):
-            self.nodes, self.values = (
-                _extended(self.nodes, n_nodes),
-                _extended(self.values, n_nodes),
-            )
-
     def _plan_histograms(self, n: int) -> None:
         """Store large nodes' histograms if the columns have few levels and are all searched."""
         n_cells, n_values = int(self.table.offsets[-1]), n * self.max_features
@@ -323,57 +325,6 @@ class Grower:
         self.rules["max_histograms"] = n_stored
         self.rules["min_histogram_rows"] = min_rows if n_stored else n + 1
 
-    def _new_scratch(self) -> Scratch:
-        n, n_bins = len(self.sample.y) + 1, self.n_levels + 1
-        always_tabulated = self.has_categories or self.sparse is not None
-        return Scratch(
-            rows=np.empty(n, np.uint32),
-            ranks=np.empty(n, np.uint32),
-            bins=np.empty(n, np.uint32),
-            next_entry=np.empty(n, np.int32),
-            cells=empty_lanes(n_bins + 3 * CROWDED_BINS),
-            sums=np.empty(max(2 * n, always_tabulated * n_bins * self.n_slots)),
-            first_entry=np.empty(n_bins, np.int32),
-            rank_of_bin=np.empty(n_bins, np.uint32),
-            ascending=np.arange(n_bins, dtype=np.uint32),
-            reordered=np.empty(n_bins, np.uint32),
-            keys=np.empty(n_bins),
-            left=np.empty(self.n_slots + 1),
-            total=np.empty(self.n_slots + 1),
-            bitmap=np.empty(n_bins // 64 + 2, np.int64),
-            bits_before=np.empty(n_bins // 64 + 2, np.uint32),
-            features=np.arange(self.n_features),
-            picks=np.empty(self.n_features, np.intp),
-        )
-
-
-def count_features(max_features: Any, n_features: int) -> int:
-    """How many features a node draws."""
-    if max_features is None:
-        return n_features
-    if isinstance(max_features, str):
-        return max(int((math.sqrt if max_features == "sqrt" else math.log2)(n_features)), 1)
-    if isinstance(max_features, Integral):
-        return min(int(max_features), n_features)
-    return max(int(max_features * n_features), 1)
-
-
-def _settings(model: Any, n_rows: int, max_features: int) -> np.ndarray:
-    def rows(limit: Any) -> int:
-        return int(limit) if isinstance(limit, Integral) else math.ceil(limit * n_rows)
-
-    settings = np.zeros(1, SETTINGS)
-    rules = settings[0]
-    rules["max_depth"] = min(model.max_depth or 2**31, 2**31)
-    rules["max_features"] = max_features
-    rules["min_samples_leaf"] = rows(model.min_samples_leaf)
-    rules["min_samples_split"] = max(
-        rows(model.min_samples_split), 2 * rows(model.min_samples_leaf)
-    )
-    rules["min_weight_fraction"] = model.min_weight_fraction_leaf
-    rules["random_splits"] = model.splitter == "random"
-    return settings
-
 
 def _unit_for(largest: float) -> float:
     """1 for ordinary magnitudes; else a power of two near `largest`, which divides exactly."""
@@ -381,53 +332,12 @@ def _unit_for(largest: float) -> float:
 
 
 def _extended(array: np.ndarray, length: int) -> np.ndarray:
-    longer = np.empty((max(2 * length, 256), *array.shape[1:]), array.dtype)
+    longer = np.empty((2 * length, *array.shape[1:]), array.dtype)
     longer[: len(array)].view(np.uint8)[:] = array.view(np.uint8)  # records copy field by field
     return longer
 
 
-@kernel
-def _load_sample(
-    sample: Sample,
-    y: np.ndarray,
-    weight: np.ndarray,
-    copies: np.ndarray,
-    settings: np.ndarray,
-    nodes: np.ndarray,
-    seed: int,
-) -> tuple[int, float, float]:
-    """Make a root of the rows with weight; return their number, largest |y| and largest weight."""
-    root, rules, lanes = nodes[0], settings[0], sample.lanes
-    n_rows, n_whole, largest_y, largest_weight, total_weight, total = 0, 0, 0.0, 0.0, 0.0, 0.0
-    for row in range(len(y)):
-        sample.order[0, unsigned(n_rows)] = row
-        n_rows += weight[row] > 0
-        n_whole += weight[row] == np.floor(weight[row])
-        largest_weight = max(largest_weight, weight[row])
-        total_weight += weight[row]
-        total += weight[row] * y[row, 0]
-    rules.whole_weights = n_whole == len(y) and total_weight < 2.0**53
-    rules.centre = centre = total / total_weight
-    for row in range(len(y)):
-        amount = weight[row] * (y[row, 0] - centre)
-        lanes[row, WEIGHT], lanes[row, COUNT] = weight[row], copies[row]
-        lanes[row, SUM], lanes[row, SQUARES] = amount, amount * (y[row, 0] - centre)
-    for o in range(y.shape[1]):
-        for row in range(len(y)):
-            sample.y[row, o] = y[row, o]
-            largest_y = max(largest_y, abs(y[row, o]))
-    for lane in range(4):
-        lanes[len(y), lane] = 0.0
-    for row in range(len(sample.node_of)):
-        sample.node_of[row] = 0 if weight[row] > 0 else NOTHING
-
-    root.seed, root.start, root.stop, root.depth = seed, 0, n_rows, 0
-    root.parent = root.histogram = NOTHING
-    rules.n_nodes, rules.n_histograms, rules.n_codes = 1, 0, 0
-    return n_rows, largest_y, largest_weight
-
-
-@kernel
+@jit(borrows=True)
 def _label_rows(nodes: np.ndarray, order: np.ndarray, leaves: np.ndarray) -> None:
     for node in nodes:
         if node.left == NOTHING and node.number != NOTHING:

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from skedu.tree._kernels import add_lanes, kernel, prefetch, signed, step, unsigned
+from skedu._core.jit import jit
+from skedu.tree._kernels import add_lanes, prefetch, signed, unsigned
 from skedu.tree._state import COUNT, NOTHING, SUM, WEIGHT, Record, Sample, Scratch
 from skedu.tree._table import SparseRanks
 
@@ -15,14 +16,14 @@ CROWDED_BINS = 256
 _ROWS_AHEAD = 16
 
 
-@step
+@jit(part=True)
 def gather(column: np.ndarray, rows: np.ndarray, ranks: np.ndarray) -> None:
     """Copy the ranks of a node's rows out of a dense column."""
     for i in range(len(rows)):
         ranks[i] = column[rows[i]]
 
 
-@step
+@jit(part=True)
 def gather_sparse(
     sparse: SparseRanks,
     feature: int,
@@ -47,7 +48,7 @@ def gather_sparse(
     return n + (n < len(rows))
 
 
-@step
+@jit(part=True)
 def spread_column(sparse: SparseRanks, feature: int, rows: np.ndarray, column: np.ndarray) -> None:
     """Make one sparse column dense, as far as `rows` are concerned."""
     for row in rows:
@@ -56,7 +57,7 @@ def spread_column(sparse: SparseRanks, feature: int, rows: np.ndarray, column: n
         column[sparse.rows[k]] = sparse.ranks[k]
 
 
-@step
+@jit(part=True)
 def position_of(value: Any, ascending: np.ndarray, start: int, stop: int) -> int:
     """Where `value` is in ``ascending[start:stop]``, if anywhere, by bisection."""
     position, size = signed(start), signed(stop - start)
@@ -67,7 +68,7 @@ def position_of(value: Any, ascending: np.ndarray, start: int, stop: int) -> int
     return position
 
 
-@step
+@jit(part=True)
 def extremes(ranks: np.ndarray, n: int) -> tuple[int, int]:
     """The lowest and the highest of the first n ranks."""
     low = high = ranks[0]
@@ -76,7 +77,7 @@ def extremes(ranks: np.ndarray, n: int) -> tuple[int, int]:
     return signed(low), signed(high)
 
 
-@step
+@jit(part=True)
 def number_bins(scratch: Scratch, n: int, low: int, high: int) -> int:
     """Give the n entries bins in the order of their ranks, with few unused; return how many."""
     ranks, bins, rank_of_bin = scratch.ranks, scratch.bins, scratch.rank_of_bin
@@ -120,7 +121,7 @@ def number_bins(scratch: Scratch, n: int, low: int, high: int) -> int:
     return n_bins
 
 
-@step
+@jit(part=True)
 def _count_bits(word: Any) -> Any:
     """The compiler knows this idiom, and uses the processor's own instruction."""
     x = unsigned(word)
@@ -130,7 +131,7 @@ def _count_bits(word: Any) -> Any:
     return signed((x * unsigned(0x0101010101010101)) >> unsigned(56))
 
 
-@step
+@jit(part=True)
 def fill_cells(
     cells: np.ndarray, first: int, stop: int, bins: np.ndarray, lanes: np.ndarray, rows: np.ndarray
 ) -> None:
@@ -150,7 +151,7 @@ def fill_cells(
             add_lanes(cells, b, cells, b + copy * spacing)
 
 
-@step
+@jit(part=True)
 def fill_sums(
     sums: np.ndarray,
     first: int,
@@ -169,7 +170,7 @@ def fill_sums(
             sums[unsigned(place)] += sample.amounts[rows[i], o]
 
 
-@step
+@jit(part=True)
 def link_entries(scratch: Scratch, first: int, stop: int, bins: np.ndarray, n: int) -> None:
     """Chain each bin's entries, where a table of sums would be mostly empty."""
     for b in range(unsigned(first), unsigned(stop)):
@@ -179,7 +180,7 @@ def link_entries(scratch: Scratch, first: int, stop: int, bins: np.ndarray, n: i
         scratch.first_entry[bins[i]] = i
 
 
-@step
+@jit(part=True)
 def add_zeros(scratch: Scratch, node: Record, first: int, stop: int, zero_bin: int) -> None:
     """A sparse column's zeros are whatever its stored entries leave of the node."""
     cells, n_sums = scratch.cells, node.n_sums
@@ -197,7 +198,7 @@ def add_zeros(scratch: Scratch, node: Record, first: int, stop: int, zero_bin: i
         scratch.sums[(zero_bin - first) * n_sums + k] += rest
 
 
-@kernel
+@jit(borrows=True)
 def store_histograms(
     ranks: np.ndarray,
     offsets: np.ndarray,

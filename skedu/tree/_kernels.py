@@ -1,37 +1,18 @@
-"""What tree kernels are made of: decorators, two processor instructions and random numbers."""
+"""What tree kernels are made of: two processor instructions and random numbers."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, is_jitted, overload
+from numba.extending import intrinsic, overload
 
-from skedu._core.jit import jit
+from skedu._core.jit import PART_OPTIONS, jit
 
 # An unsigned index spares the test for a negative one, which would count from the end.
 signed: Any = np.int64
 unsigned: Any = np.uint64
-
-
-def kernel(function: Callable[..., Any], *, fast_sums: bool = False, **options: bool) -> Any:
-    """`jit` for a function that makes no arrays, and so need not count references to any."""
-    compiled = jit(function, fast_sums=fast_sums)
-    if is_jitted(compiled):
-        compiled.targetoptions.update(_nrt=False, **options)
-    return compiled
-
-
-def step(function: Callable[..., Any], *, fast_sums: bool = False) -> Any:
-    """A part of a kernel, merged into its caller at no cost. Only compiled code may call it."""
-    return kernel(function, fast_sums=fast_sums, forceinline=True, no_cpython_wrapper=True)
-
-
-def summing_step(function: Callable[..., Any]) -> Any:
-    """A `step` whose sums may be reordered, hence vectorised."""
-    return step(function, fast_sums=True)
 
 
 def add_lanes(totals: np.ndarray, i: int, parts: np.ndarray, j: int) -> None:
@@ -54,7 +35,7 @@ def _add_vectors(context: Any, totals: Any, i: Any, parts: Any, j: Any) -> Any:
     return types.none(totals, types.intp, parts, types.intp), generate
 
 
-@overload(add_lanes, jit_options={"_nrt": False, "forceinline": True}, strict=False)
+@overload(add_lanes, jit_options=PART_OPTIONS, strict=False)
 def _compile_add_lanes(totals: Any, i: Any, parts: Any, j: Any) -> Any:
     return lambda totals, i, parts, j: _add_vectors(totals, i, parts, j)
 
@@ -77,7 +58,7 @@ def _prefetch(context: Any, array: Any, position: Any) -> Any:
     return types.none(array, types.intp), generate
 
 
-@overload(prefetch, jit_options={"_nrt": False, "forceinline": True}, strict=False)
+@overload(prefetch, jit_options=PART_OPTIONS, strict=False)
 def _compile_prefetch(array: Any, position: Any) -> Any:
     return lambda array, position: _prefetch(array, position)
 
@@ -89,7 +70,7 @@ def empty_lanes(n: int) -> np.ndarray:
     return room[skip : skip + 4 * n].reshape(n, 4)
 
 
-@step
+@jit(part=True)
 def random_bits(seed: Any, k: Any) -> Any:
     """The k-th number of the SplitMix64 stream that starts at `seed`."""
     z = np.uint64(seed) + np.uint64(k + 1) * np.uint64(0x9E3779B97F4A7C15)
@@ -98,7 +79,7 @@ def random_bits(seed: Any, k: Any) -> Any:
     return z ^ (z >> np.uint64(31))
 
 
-@step
+@jit(part=True)
 def random_share(seed: Any, k: Any) -> float:
     """The same number, as a float in [0, 1)."""
     return np.int64(random_bits(seed, k) >> np.uint64(11)) * 2.0**-53

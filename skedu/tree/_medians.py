@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skedu.tree._kernels import signed, step
+from skedu._core.jit import jit
+from skedu.tree._kernels import signed
 from skedu.tree._state import NOTHING, WEIGHT, Record, Sample, Scratch
 
 
@@ -29,7 +30,7 @@ class Chain(NamedTuple):
         return cls(*np.empty((3, n_rows + 2), np.uint32), *np.empty((3, 2 * n_rows + 4)))
 
 
-@step
+@jit(part=True)
 def absolute_errors(
     chain: Chain,
     sample: Sample,
@@ -72,7 +73,7 @@ def absolute_errors(
             chain.errors[n_cuts - 1 - k if from_right else k] += error
 
 
-@step
+@jit(part=True)
 def _link_rows(chain: Chain, sample: Sample, node: Record, o: int) -> float:
     """Chain the node's rows by output `o`, and return their weighted sum."""
     rows = sample.order[o][node.start : node.stop]

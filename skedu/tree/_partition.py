@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from skedu._core.jit import jit
 from skedu.tree._histograms import spread_column
-from skedu.tree._kernels import kernel, random_bits, signed, step, unsigned
+from skedu.tree._kernels import random_bits, signed, unsigned
 from skedu.tree._state import FULL_GAIN, NOTHING, Record, Sample
 from skedu.tree._table import SparseRanks, Table
 
 
-@kernel
+@jit(borrows=True)
 def split(
     table: Table,
     sample: Sample,
@@ -72,7 +73,7 @@ def split(
     return rules.n_nodes, n_rows
 
 
-@step
+@jit(part=True)
 def _partition(
     rows: np.ndarray, column: np.ndarray, cut: int, left_gap: int, spare: np.ndarray
 ) -> tuple[int, int]:
@@ -96,7 +97,7 @@ def _partition(
     return n_left, signed(next_rank)
 
 
-@step
+@jit(part=True)
 def _threshold(drawn: float, below: float, above: float) -> float:
     """A value with ``below <= value < above``: the one drawn at random, or else the middle."""
     if np.isnan(above):  # only gaps go right
@@ -107,7 +108,7 @@ def _threshold(drawn: float, below: float, above: float) -> float:
     return middle if below <= middle < above else below
 
 
-@step
+@jit(part=True)
 def _mark_sides(
     rows: np.ndarray,
     column: np.ndarray,
@@ -127,7 +128,7 @@ def _mark_sides(
     return gaps_are_listed
 
 
-@step
+@jit(part=True)
 def _list_categories(
     node: Record,
     rows: np.ndarray,

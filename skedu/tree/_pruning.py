@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from skedu.tree._kernels import kernel
+from skedu._core.jit import jit
 from skedu.tree._state import NOTHING
 from skedu.tree._structure import Tree
 
 
-@kernel
+@jit(borrows=True)
 def prune(nodes: np.ndarray, alpha: float) -> int:
     """Make a leaf of each node that costs no more as one; return how many nodes are left.
 
@@ -35,7 +35,7 @@ def pruning_path(tree: Tree) -> tuple[np.ndarray, np.ndarray]:
     return np.maximum.accumulate(alphas[:n_steps]), impurities[:n_steps]
 
 
-@kernel
+@jit(borrows=True)
 def _cut_weakest_links(
     links: np.ndarray,
     cost: np.ndarray,
@@ -59,7 +59,7 @@ def _cut_weakest_links(
     return n_steps
 
 
-@kernel
+@jit(borrows=True)
 def _update_subtree(i: int, links: np.ndarray, cost: np.ndarray, sums: np.ndarray) -> None:
     """From its children: node i's leaves, their cost, and the link below it of least alpha."""
     left, right, weakest = links[0, i], links[1, i], links[3]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from skedu._core.jit import jit
 from skedu.tree._cuts import (
     best_cut,
     best_scalar_cut,
@@ -20,7 +21,7 @@ from skedu.tree._histograms import (
     number_bins,
     spread_column,
 )
-from skedu.tree._kernels import kernel, random_bits, random_share, step
+from skedu.tree._kernels import random_bits, random_share
 from skedu.tree._medians import Chain, absolute_errors
 from skedu.tree._state import (
     COUNT,
@@ -36,7 +37,7 @@ from skedu.tree._state import (
 from skedu.tree._table import SparseRanks, Table
 
 
-@kernel
+@jit(borrows=True)
 def search(
     table: Table,
     sample: Sample,
@@ -167,7 +168,7 @@ def search(
             scratch.features[scratch.picks[k]] = scratch.picks[k]
 
 
-@step
+@jit(part=True)
 def _load_totals(rules: Record, node: Record, value: np.ndarray, total: np.ndarray) -> None:
     """The node's sum for each slot: a class's weight, or an output's total about its centre."""
     n = 0
@@ -180,7 +181,7 @@ def _load_totals(rules: Record, node: Record, value: np.ndarray, total: np.ndarr
             n += 1
 
 
-@step
+@jit(part=True)
 def _draw_feature(scratch: Scratch, seed: int, n_drawn: int) -> int:
     """One step of a Fisher-Yates shuffle. Seeds 0 and 1 of the stream are the children's."""
     features = scratch.features
@@ -190,7 +191,7 @@ def _draw_feature(scratch: Scratch, seed: int, n_drawn: int) -> int:
     return feature
 
 
-@step
+@jit(part=True)
 def _ends_in_use(cells: np.ndarray) -> tuple[int, int]:
     low, high = 0, len(cells) - 1
     while cells[low, COUNT] == 0:
@@ -200,7 +201,7 @@ def _ends_in_use(cells: np.ndarray) -> tuple[int, int]:
     return low, high
 
 
-@step
+@jit(part=True)
 def _order_last_first(scratch: Scratch, first: int, stop: int) -> int:
     scratch.reordered[0] = stop - 1
     for k in range(1, stop - first):
@@ -208,7 +209,7 @@ def _order_last_first(scratch: Scratch, first: int, stop: int) -> int:
     return stop - first
 
 
-@step
+@jit(part=True)
 def _note_cut(
     node: Record,
     left_bins: np.ndarray,
@@ -224,7 +225,7 @@ def _note_cut(
         node.cut = rank_of_bin[left_bins[len(left_bins) - 1]]
 
 
-@step
+@jit(part=True)
 def _note_subset(node: Record, scratch: Scratch, n: int, left_ranks: np.ndarray) -> None:
     node.cut = 0
     for i in range(n):
@@ -232,7 +233,7 @@ def _note_subset(node: Record, scratch: Scratch, n: int, left_ranks: np.ndarray)
         node.cut += scratch.bins[i] == 0
 
 
-@kernel
+@jit(borrows=True)
 def keep_better(
     table: Table,
     max_features: int,

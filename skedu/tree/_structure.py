@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 
 from skedu._core.features import Matrix
+from skedu._core.jit import jit
 from skedu._core.persistence import Persistent
 from skedu._core.threads import blocks, map_in_threads
-from skedu.tree._kernels import kernel
 from skedu.tree._state import NOTHING
 from skedu.tree._traversal import as_rows, find_leaves, new_scratch
 
@@ -232,7 +232,7 @@ def finished_tree(grower: Any, nodes: np.ndarray, n_kept: int) -> Tree:
     return tree
 
 
-@kernel
+@jit(borrows=True)
 def _copy_nodes(
     nodes: np.ndarray,
     sums: np.ndarray,

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from skedu._core.features import Matrix
+from skedu._core.jit import jit
 from skedu._core.threads import blocks, map_in_threads
-from skedu.tree._kernels import kernel
 
 _VALUES_IN_A_BLOCK = 2**17
 
@@ -112,7 +112,7 @@ def _levels(
     return counts, low[:n_levels].copy(), high[:n_levels].copy()
 
 
-@kernel
+@jit(borrows=True)
 def _order_whole_numbers(
     columns: np.ndarray, order: np.ndarray, unsorted: np.ndarray, starts: np.ndarray
 ) -> None:
@@ -140,7 +140,7 @@ def _order_whole_numbers(
             starts[k] += 1
 
 
-@kernel
+@jit(borrows=True)
 def _assign_ranks(
     values: np.ndarray,
     order: np.ndarray,

@@ -6,18 +6,20 @@ import numpy as np
 from scipy import sparse
 
 from skedu._core.features import Matrix
+from skedu._core.jit import jit
 from skedu.tree._histograms import position_of
-from skedu.tree._kernels import kernel, step, unsigned
+from skedu.tree._kernels import unsigned
 from skedu.tree._state import Record
 
 #: This many rows go down a tree together.
 BLOCK = 256
 _LEVELS_AT_A_TIME = 3
+_MARK_WORDS = 16
 
 
 def new_scratch() -> np.ndarray:
-    """Working space for one thread: a block's leaves, its moving rows, and their nodes."""
-    return np.empty((3, BLOCK), np.uint32)
+    """Working space for one thread: a block's leaves, its moving rows, their nodes, their marks."""
+    return np.empty((3 + _MARK_WORDS, BLOCK), np.uint32)
 
 
 def as_rows(X: Matrix) -> tuple[np.ndarray, Any]:
@@ -27,7 +29,7 @@ def as_rows(X: Matrix) -> tuple[np.ndarray, Any]:
     return X, None
 
 
-@kernel
+@jit(borrows=True)
 def find_leaves(
     splits: np.ndarray,
     codes: np.ndarray,
@@ -35,14 +37,17 @@ def find_leaves(
     index: Any,
     start: int,
     leaves: np.ndarray,
-    moving: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
     """Set ``leaves[i]`` to the leaf of row ``start + i``."""
     for first in range(0, len(leaves), BLOCK):
-        _descend(splits, codes, 0, X, index, start + first, leaves[first : first + BLOCK], moving)
+        block = leaves[first : first + BLOCK]
+        if index is not None:
+            _mark_columns(index[0], index[1], start + first, len(block), scratch[3:])
+        _descend(splits, codes, 0, X, index, start + first, block, scratch[1:])
 
 
-@kernel
+@jit(borrows=True)
 def add_values(
     splits: np.ndarray,
     codes: np.ndarray,
@@ -59,6 +64,8 @@ def add_values(
     for first in range(0, len(totals), BLOCK):
         block = totals[first : first + BLOCK]
         leaves = scratch[0][: len(block)]
+        if index is not None:
+            _mark_columns(index[0], index[1], start + first, len(block), scratch[3:])
         column = 0
         for root in roots:
             _descend(splits, codes, root, X, index, start + first, leaves, scratch[1:])
@@ -72,7 +79,7 @@ def add_values(
             column = column + width if column + width < totals.shape[1] else 0
 
 
-@step
+@jit(part=True)
 def _descend(
     splits: np.ndarray,
     codes: np.ndarray,
@@ -99,7 +106,9 @@ def _descend(
                 if index is None:
                     x = X[unsigned(start + rows[k]), feature]
                 if index is not None:
-                    x = _stored_value(X[0], index[0], index[1], start + rows[k], feature)
+                    x = 0.0
+                    if moving[2 + (feature >> 5) % _MARK_WORDS, rows[k]] >> (feature & 31) & 1:
+                        x = _stored_value(X[0], index[0], index[1], start + rows[k], feature)
                 goes_right = x > node.threshold
                 if np.isnan(x - node.threshold):  # a gap, or a split on categories
                     goes_right = node.missing_left == _is_listed(node, codes, x)
@@ -114,18 +123,28 @@ def _descend(
         n_moving = n_still
 
 
-@step
+@jit(part=True)
 def _is_listed(node: Record, codes: np.ndarray, x: float) -> bool:
     """Whether x is one of the categories that go the other way than gaps do."""
     stop = node.first_code + node.n_codes
     return node.n_codes > 0 and codes[position_of(x, codes, node.first_code, stop)] == x
 
 
-@step
+@jit(part=True)
+def _mark_columns(
+    pointers: np.ndarray, columns: np.ndarray, start: int, n_rows: int, marks: np.ndarray
+) -> None:
+    """Set a bit for each column that a sparse row stores: an unset one means 0 without a search."""
+    for i in range(n_rows):
+        for word in range(_MARK_WORDS):
+            marks[word, i] = 0
+        for column in columns[pointers[start + i] : pointers[start + i + 1]]:
+            marks[(column >> 5) % _MARK_WORDS, i] |= 1 << (column & 31)
+
+
+@jit(part=True)
 def _stored_value(
     values: np.ndarray, pointers: np.ndarray, columns: np.ndarray, row: int, column: int
 ) -> float:
-    if pointers[row] == pointers[row + 1]:
-        return 0.0
     k = position_of(column, columns, pointers[row], pointers[row + 1])
     return values[k] if columns[k] == column else 0.0
