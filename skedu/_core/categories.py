@@ -124,7 +124,9 @@ def _is_numeric_array(X: Any) -> bool:
 def _are_exact_as_floats(categories: list[np.ndarray]) -> bool:
     """Whether these columns' labels are all numbers, and small enough to stay distinct."""
     labels = np.concatenate(categories)
-    return labels.dtype != object and bool((abs(labels * 1.0) < LARGEST_EXACT_INTEGER).all())
+    return labels.dtype != object and bool(
+        np.all(abs(labels.astype(float)) < LARGEST_EXACT_INTEGER)
+    )
 
 
 def _chosen_columns(estimator: Any, X: Any, which: Any, bools: bool) -> np.ndarray:

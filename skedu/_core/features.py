@@ -142,7 +142,8 @@ def refuse_other_containers(X: Any) -> None:
     if nw.dependencies.is_polars_lazyframe(X):
         raise TypeError("X is a lazy table. Pass X.collect().")
     is_vector = isinstance(X, np.ndarray) and X.ndim == 1 and X.size
-    if isinstance(X, Mapping) or (is_vector and (X.dtype.names or isinstance(X[0], Mapping))):
+    is_dict = isinstance(X, Mapping) and not sparse.issparse(X)  # SciPy's DOK format is a dict
+    if is_dict or (is_vector and (X.dtype.names or isinstance(X[0], Mapping))):
         raise TypeError("X holds named fields, not a table. Pass pandas.DataFrame(X).")
 
 

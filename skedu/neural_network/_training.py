@@ -134,7 +134,9 @@ class Descent:
         """
         samples, target, rows, _, change = self.examples
         rows = rows[:: len(rows) // 32 + 1]
-        batch = samples.batch(rows, change)
+        assert self._first_batch is not None
+        # With augmentation, only the batches that it has made are in standard units.
+        batch = self._first_batch[1][0] if change else samples.batch(rows)
         spread = np.ptp(self.objective.scores(batch), axis=0).max()
         if spread > _FLAT_SCORES * math.sqrt(self.monitor.loss_unit):
             return False
