@@ -4,8 +4,8 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf
 
 
-def convexified(K: np.ndarray) -> np.ndarray:
-    """K, with any negative curvature removed.
+def convexified(K: np.ndarray) -> tuple[np.ndarray, bool]:
+    """K, with any negative curvature removed, and whether there was any.
 
     The program with this matrix is convex and nowhere below the true one, so its solution lowers
     the true objective by at least as much. Steps end where the optimality conditions hold.
@@ -18,8 +18,8 @@ def convexified(K: np.ndarray) -> np.ndarray:
     for rounding in (1e-13, 1e-6):
         padded = K + np.diag(np.full(len(K), rounding * size))
         if dpotrf(padded)[1] == 0:
-            return padded
+            return padded, False
     # Steps keep sum(beta), so curvature along the constant direction does not matter.
     means = K.mean(axis=0)
     curvatures, directions = np.linalg.eigh(K - means - means[:, None] + means.mean())
-    return (directions * np.maximum(curvatures, 1e-13 * size)) @ directions.T
+    return (directions * np.maximum(curvatures, 1e-13 * size)) @ directions.T, True

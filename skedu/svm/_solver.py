@@ -74,8 +74,8 @@ class DualSolver:
             for d in duals
             if d.violation > 0
         ]
-        for dual in duals:
-            self._set_tolerance(dual, dual.target_range)
+        for task in self._open:
+            self._set_tolerance(task.dual, task.dual.target_range)
 
     @property
     def finished(self) -> bool:
@@ -103,13 +103,14 @@ class DualSolver:
     def _set_tolerance(self, dual: Dual, f_range: float) -> None:
         """`tol`, but relative where f is small, and no finer than rounding allows."""
         scale = max(f_range / 2, 1e-3 * dual.target_range)
-        dual.tolerance = max(
-            self._tol * min(scale, dual.target_range / 2, 1.0), self._rounding(dual)
-        )
-
-    def _rounding(self, dual: Dual) -> float:
-        """About the error of f, computed as exactly as it can be."""
-        return 1e-15 * self._gram.bound * np.linalg.norm(dual.beta) + 1e-14 * dual.target_range
+        rounding = 1e-15 * self._gram.bound * np.linalg.norm(dual.beta) + 1e-14 * dual.target_range
+        if rounding > dual.target_range / 4:
+            raise ValueError(
+                f"The kernel's values reach {self._gram.bound:.0e}, so that with this C rounding "
+                "errors outweigh the targets. Scale the columns with "
+                "sklearn.preprocessing.StandardScaler, or lower C, gamma or degree."
+            )
+        dual.tolerance = max(self._tol * min(scale, dual.target_range / 2, 1.0), rounding)
 
     def run(self, max_iter: int) -> None:
         """Run all rounds, or at most `max_iter` unless it is -1."""
@@ -144,7 +145,7 @@ class DualSolver:
             dual = task.dual
             task.upkeep.apply(shift)
             self._require_margin(dual)
-            if dual.is_optimal or dual.n_iter % 16 == 0:
+            if dual.is_optimal or step.gain <= 0 or dual.n_iter % 8 == 0:
                 self._set_tolerance(dual, dual.f.max() - dual.f.min())
             if dual.is_optimal or step.gain <= 0:
                 task.upkeep.catch_up()

@@ -29,7 +29,7 @@ class WorkingSets:
         self._smallest = min(max(int(2 * n**0.5) - 48, self._n_new), largest)
         self._affordable = min(max(400, int(3 * n**0.5)), largest)
         self._milestone, self._milestone_iter = np.inf, 0
-        self._roughness = 0.2
+        self._roughness, self._was_indefinite = 0.2, False
         self._free = np.empty(0, np.intp)
 
     @property
@@ -49,7 +49,10 @@ class WorkingSets:
         """Choose the next working set."""
         dual, size = self._dual, self.size
         accuracy = 0.1 * dual.tolerance
-        if whole := size >= len(dual.watched):
+        whole = False
+        if self._free_need_a_step():
+            self._chosen = self._free
+        elif whole := size >= len(dual.watched):
             self._chosen = dual.watched
         else:
             kept = self._free[: dual.n_free if size > dual.n_free + 8 else size * 3 // 5]
@@ -66,8 +69,17 @@ class WorkingSets:
         rows = self._rows[: len(dual.watched_places)] if whole else self._rows
         K = self._gram.block(rows, rows)
         if not self._gram.is_mercer:
-            K = convexified(K)
+            K, self._was_indefinite = convexified(K)
         return Subproblem(K, self._vectors, dual.violation, accuracy)
+
+    def _free_need_a_step(self) -> bool:
+        """Making an indefinite block convex shortens its step, so every other step is for the
+        free multipliers alone, whose block is convex near the optimum."""
+        dual = self._dual
+        if not (self._was_indefinite and dual.n_iter % 2 and len(self._free) > 1):
+            return False
+        residuals = dual.restricted_to(self._free)[1][0]
+        return np.ptp(residuals) > max(dual.tolerance, dual.violation / 1000)
 
     def take(self, step: Step) -> tuple[np.ndarray, np.ndarray]:
         """Adopt the new multipliers; return the rows whose multipliers changed, and by how much."""

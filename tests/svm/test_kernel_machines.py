@@ -401,3 +401,14 @@ def test_no_multiplier_is_left_a_rounding_error_off_its_bound(kernel):
         model = SVC(kernel=kernel, C=0.01).fit(X, y, weight)
         share = np.abs(model.dual_coef_) / (0.01 * weight[model.support_])
         assert not ((share > 0) & (share < 1e-14) | (share < 1) & (share > 1 - 1e-14)).any()
+
+
+def test_strongly_indefinite_kernel_at_large_c_takes_few_steps():
+    X, y = make_moons(150, noise=0.3, random_state=0)
+    assert_kkt(SVC(kernel="sigmoid", gamma=50, C=100, max_iter=100).fit(X, y), X, y, 100)
+
+
+def test_a_kernel_that_is_all_rounding_error_is_refused():
+    X, y = make_moons(150, noise=0.3, random_state=0)
+    with pytest.raises(ValueError, match="rounding errors outweigh"):
+        SVC(kernel="poly").fit(X + 1e6, y)
