@@ -85,7 +85,9 @@ class BaseGradientBoosting(BaseTreeModel, IterativeEstimator):
         rows, scores = self._start(X, y, sample_weight, resume=bool(rounds))
         objective = self._objective()
         split_seed, *seeds = draw_seeds(self.random_state, self.n_estimators + 1)
-        booster = _Booster(self, objective, rows, scores, split_seed)
+        if not rounds:  # later fits must set the same rows aside
+            self._split_seed = split_seed
+        booster = _Booster(self, objective, rows, scores, self._split_seed)
         rates = list(self._rates[: len(rounds)]) if rounds else []
 
         total = self.n_estimators - len(rounds)

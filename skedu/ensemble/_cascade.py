@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.base import ClassifierMixin, MetaEstimatorMixin
 from sklearn.utils import Tags
 
 from skedu._core.params import NONE, RANDOM_STATE, VERBOSE, has_methods, instance_of, integer, real
@@ -26,7 +26,11 @@ from skedu.ensemble._members import (
 )
 from skedu.tree._base import draw_seeds, with_shared_docs
 
-_FIRST_STAGE = GradientBoostingClassifier(n_estimators=10, learning_rate=0.3, l2_regularization=1.0)
+
+def _default_stage(k: int) -> GradientBoostingClassifier:
+    """Later stages have a harder problem and fewer rows, so they can and must be larger."""
+    size = {"n_estimators": 10 * 2 ** min(k, 4), "max_depth": min(4 + k, 6)}
+    return GradientBoostingClassifier(learning_rate=0.3, l2_regularization=1.0, **size)
 
 
 class CascadeClassifier(ClassifierMixin, MetaEstimatorMixin, IterativeEstimator):
@@ -45,7 +49,7 @@ class CascadeClassifier(ClassifierMixin, MetaEstimatorMixin, IterativeEstimator)
     ----------
     estimator : classifier, default=None
         The model of a stage, with `decision_function` or `predict_proba`. None is gradient
-        boosting with 10 trees in the first stage, 20 in the second, and so on.
+        boosting whose stages grow from 10 trees of depth 4 to 160 of depth 6.
     n_stages : int, default=5
         The most stages. The fit ends earlier if no negatives are left, or if a stage would not
         raise the precision.
@@ -191,7 +195,7 @@ class CascadeClassifier(ClassifierMixin, MetaEstimatorMixin, IterativeEstimator)
         """Stage k, its threshold, and its scores for the rows that reach it."""
         template = self.estimator
         if template is None:
-            template = clone(_FIRST_STAGE).set_params(n_estimators=10 * (k + 1))
+            template = _default_stage(k)
 
         def fit_on(rows: np.ndarray) -> Any:
             weighting = {} if (weight == 1).all() else {"sample_weight": weight[rows]}
@@ -305,7 +309,7 @@ class CascadeClassifier(ClassifierMixin, MetaEstimatorMixin, IterativeEstimator)
         return map(self._decided, self._staged_margins(X))
 
     def __sklearn_tags__(self) -> Tags:
-        member = _FIRST_STAGE if self.estimator is None else self.estimator
+        member = _default_stage(0) if self.estimator is None else self.estimator
         tags = with_input_tags_of([member], super().__sklearn_tags__())
         tags.classifier_tags.multi_class = False
         return tags

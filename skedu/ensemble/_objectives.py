@@ -4,16 +4,19 @@ Scores z have shape (K, n): a row for each class, or a single one for two classe
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from skedu import losses
 from skedu._core.jit import jit
+from skedu._core.threads import blocks, map_in_threads
 from skedu.activations import sigmoid, softmax
 
 #: No leaf moves log-odds further than this in one round.
 _LONGEST_STEP = 30.0
+_SCORES_IN_A_BLOCK = 2**15
 
 
 class Objective:
@@ -37,11 +40,29 @@ class Objective:
 
     def mean_loss(self, y: np.ndarray, z: np.ndarray, weight: np.ndarray) -> float:
         """The weighted mean of the loss."""
-        return self.factor * _weighted_mean(self.loss.value(y, z[0]), weight)
+        total = weight.sum()
+
+        def part(rows: slice) -> float:
+            # A matrix product would wake the BLAS threads, which then spin while the trees grow.
+            return np.einsum("i,i", self._values(y[rows], z[:, rows]), weight[rows] / total)
+
+        return self.factor * sum(_in_blocks(part, z)) if total else np.nan
 
     def residuals(self, y: np.ndarray, z: np.ndarray, weight: np.ndarray) -> np.ndarray:
         """Minus the loss's slope at each score, which the next trees are fitted to."""
-        return -self.loss.derivative(y, z)
+        residuals = np.empty(z.shape)
+
+        def fill(rows: slice) -> None:
+            np.negative(self._slopes(y[rows], z[:, rows]), out=residuals[:, rows])
+
+        _in_blocks(fill, z)
+        return residuals
+
+    def _values(self, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+        return self.loss.value(y, z[0])
+
+    def _slopes(self, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+        return self.loss.derivative(y, z)
 
     def set_steps(
         self,
@@ -67,8 +88,8 @@ class QuantileObjective(Objective):
     def best_constant(self, y: np.ndarray, weight: np.ndarray) -> np.ndarray:
         return _quantiles(y, weight, self.level)
 
-    def residuals(self, y: np.ndarray, z: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        return self.factor * super().residuals(y, z, weight)
+    def _slopes(self, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+        return self.factor * super()._slopes(y, z)
 
     def set_steps(self, tree: Any, leaves: Any, y: Any, z: Any, residual: Any, weight: Any) -> None:
         is_leaf = tree.children_left < 0
@@ -130,16 +151,17 @@ class SoftmaxObjective(LogisticObjective):
     """The log loss of ``p = softmax(z)``, with a tree for each class in every round."""
 
     loss = losses.SoftmaxLogLoss()
+    factor = 1.0
 
     def __init__(self, learning_rate: float, l2: float, n_classes: int) -> None:
         super().__init__(learning_rate, l2)
         self.n_scores = n_classes
 
-    def mean_loss(self, y: np.ndarray, z: np.ndarray, weight: np.ndarray) -> float:
-        return _weighted_mean(self.loss.value(y.astype(np.intp), z.T), weight)
+    def _values(self, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+        return self.loss.value(y.astype(np.intp), z.T)
 
-    def residuals(self, y: np.ndarray, z: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        return np.negative(self.loss.derivative(y.astype(np.intp), z.T).T, order="C")
+    def _slopes(self, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+        return self.loss.derivative(y.astype(np.intp), z.T).T
 
     def probabilities(self, z: np.ndarray) -> np.ndarray:
         return softmax(z.T)
@@ -154,20 +176,20 @@ class ExponentialObjective(LogisticObjective):
     def scores_for(self, predictions: np.ndarray) -> np.ndarray:
         return super().scores_for(predictions) / 2
 
-    def mean_loss(self, y: np.ndarray, z: np.ndarray, weight: np.ndarray) -> float:
-        return super().mean_loss(2 * y - 1, z.clip(-300, 300), weight)
+    def _values(self, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+        return super()._values(2 * y - 1, z.clip(-300, 300))
 
-    def residuals(self, y: np.ndarray, z: np.ndarray, weight: np.ndarray) -> np.ndarray:
-        return super().residuals(2 * y - 1, z.clip(-300, 300), weight)
+    def _slopes(self, y: np.ndarray, z: np.ndarray) -> np.ndarray:
+        return super()._slopes(2 * y - 1, z.clip(-300, 300))
 
     def probabilities(self, z: np.ndarray) -> np.ndarray:
         return super().probabilities(2 * z)
 
 
-def _weighted_mean(values: np.ndarray, weight: np.ndarray) -> float:
-    total = weight.sum()
-    # A matrix product would wake the BLAS threads, which then spin while the trees grow.
-    return float(np.einsum("i,i", values, weight / total)) if total else np.nan
+def _in_blocks(function: Callable[[slice], Any], z: np.ndarray) -> list[Any]:
+    """Call it on runs of rows whose results fit in a core's cache; on threads if there are many."""
+    runs = blocks(z.shape[1], max(_SCORES_IN_A_BLOCK // len(z), 1))
+    return map_in_threads(function, runs) if len(runs) > 4 else list(map(function, runs))
 
 
 def _quantiles(

@@ -1,5 +1,6 @@
 """Decision trees: split the rows by the question that leaves the least impurity, and repeat."""
 
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -92,7 +93,7 @@ class BaseDecisionTree(MultiOutputMixin, BaseTreeModel):
         ranks = rank_columns(rows.X, rows.weight, self.is_categorical_, self.max_bins)
         grower = Grower(self, *ranks, rows.y.shape, len(rows.y), self._class_counts())
         seed = self.random_state
-        seed = seed if type(seed) is int else draw_seeds(seed, 1)[0]
+        seed = int(seed) if isinstance(seed, Integral) else draw_seeds(seed, 1)[0]
         self.tree_ = grower.grow(rows.y, rows.weight, rows.copies, seed, self.criterion)
         self.max_features_ = grower.max_features
         return self

@@ -282,7 +282,8 @@ class Grower:
 
     def _work(self, batch: Batch) -> int:
         if self.sparse is None:
-            return batch.n_rows * self.max_features
+            cost = 1 + self.n_slots // 16 + 4 * self.uses_medians
+            return batch.n_rows * self.max_features * cost
         column_length = 8 + len(self.sparse.rows) // self.n_features
         return (batch.stop - batch.first) * column_length * self.max_features
 

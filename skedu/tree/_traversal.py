@@ -13,7 +13,7 @@ from skedu.tree._state import Record
 
 #: This many rows go down a tree together.
 BLOCK = 256
-_LEVELS_AT_A_TIME = 3
+_FIRST_LEVELS = 3  # the default depth of a booster's trees
 _MARK_WORDS = 16
 
 
@@ -95,11 +95,11 @@ def _descend(
     The rows' steps do not wait for one another, and which way a row goes is no branch to guess.
     """
     rows, places = moving[0], moving[1]
-    n_moving = len(leaves)
+    n_moving, n_levels = len(leaves), _FIRST_LEVELS
     for k in range(n_moving):
         rows[k], places[k] = k, root
     while n_moving:
-        for _ in range(_LEVELS_AT_A_TIME):
+        for _ in range(n_levels):
             for k in range(n_moving):
                 node = splits[places[k]]
                 feature = np.uint32(max(node.feature, 0))
@@ -107,7 +107,7 @@ def _descend(
                     x = X[unsigned(start + rows[k]), feature]
                 if index is not None:
                     x = 0.0
-                    if moving[2 + (feature >> 5) % _MARK_WORDS, rows[k]] >> (feature & 31) & 1:
+                    if moving[2 + (feature >> 5 & _MARK_WORDS - 1), rows[k]] >> (feature & 31) & 1:
                         x = _stored_value(X[0], index[0], index[1], start + rows[k], feature)
                 goes_right = x > node.threshold
                 if np.isnan(x - node.threshold):  # a gap, or a split on categories
@@ -120,7 +120,7 @@ def _descend(
             leaves[row] = place
             rows[unsigned(n_still)], places[unsigned(n_still)] = row, place
             n_still += splits[place].left > 0
-        n_moving = n_still
+        n_moving, n_levels = n_still, n_levels + 1
 
 
 @jit(part=True)
@@ -139,7 +139,7 @@ def _mark_columns(
         for word in range(_MARK_WORDS):
             marks[word, i] = 0
         for column in columns[pointers[start + i] : pointers[start + i + 1]]:
-            marks[(column >> 5) % _MARK_WORDS, i] |= 1 << (column & 31)
+            marks[column >> 5 & _MARK_WORDS - 1, i] |= 1 << (column & 31)
 
 
 @jit(part=True)

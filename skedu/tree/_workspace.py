@@ -83,7 +83,7 @@ def new_scratch(
     )
 
 
-@jit(borrows=True)
+@jit(borrows=True, fast_sums=True)
 def load_sample(
     sample: Sample,
     y: np.ndarray,
@@ -99,8 +99,9 @@ def load_sample(
     for row in range(len(y)):
         sample.order[0, unsigned(n_rows)] = row
         n_rows += weight[row] > 0
-        n_whole += weight[row] == np.floor(weight[row])
         largest_weight = max(largest_weight, weight[row])
+    for row in range(len(y)):
+        n_whole += weight[row] == np.floor(weight[row])
         total_weight += weight[row]
         total += weight[row] * y[row, 0]
     rules.whole_weights = n_whole == len(y) and total_weight < 2.0**53
