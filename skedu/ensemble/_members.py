@@ -24,8 +24,8 @@ def check_table(ensemble: Any, X: Any, *, reset: bool) -> Any:
     """X in a form whose rows can be picked. A DataFrame stays one; members check the values."""
     if not reset:
         check_is_fitted(ensemble)
+    given, X = X, X.tocsr() if sparse.issparse(X) else as_table(X)
     refuse_other_containers(X)
-    X = X.tocsr() if sparse.issparse(X) else as_table(X)
     if len(getattr(X, "shape", ())) < 2:
         raise ValueError(
             "Expected a 2D array for X. Reshape your data with X.reshape(-1, 1) if it has a single "
@@ -33,13 +33,15 @@ def check_table(ensemble: Any, X: Any, *, reset: bool) -> Any:
         )
     if not X.shape[0]:
         raise ValueError(f"Found array with 0 sample(s) (shape={X.shape}), but 1 is the minimum.")
-    check_column_names(ensemble, X, reset=reset)
+    check_column_names(ensemble, given, reset=reset)
     check_width(ensemble, X.shape[1], reset=reset)
     return X
 
 
 def count_rows(X: Any) -> int:
     """The number of rows of whatever a member may take, such as a list of texts."""
+    if not isinstance(X, np.ndarray):  # a member may well take an array of records
+        refuse_other_containers(X)
     if not (hasattr(X, "shape") or hasattr(X, "__len__")):
         X = np.asarray(X)
     return X.shape[0] if hasattr(X, "shape") else len(X)
