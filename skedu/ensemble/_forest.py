@@ -1,9 +1,11 @@
 """The forest: trees that differ by chance, each grown on its own, and the average of them all."""
 
+import threading
 from typing import Any, ClassVar, Self
 
 import joblib
 import numpy as np
+from joblib.parallel import ThreadingBackend, get_active_backend
 from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin, is_classifier
@@ -14,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from skedu._core.base import fit_method
 from skedu._core.features import Matrix
 from skedu._core.params import BOOLEAN, CALLABLE, N_JOBS, NONE, VERBOSE, Rule, integer, one_of, real
-from skedu._core.threads import blocks
+from skedu._core.threads import blocks, map_in_threads
 from skedu._core.weights import check_sample_weight
 from skedu.ensemble._out_of_bag import average_out_of_bag, scored_rows
 from skedu.ensemble._sampling import Bootstrap, Urn
@@ -121,9 +123,11 @@ class BaseForest(MultiOutputMixin, BaseTreeModel):
             )
 
     def _grow(self, nursery: Nursery, sampler: "_Sampler", plans: list[Any]) -> list[Tree]:
+        """Grow on threads, or in batches on the backend that the caller has given joblib."""
         n_jobs = joblib.effective_n_jobs(self.n_jobs)
-        if n_jobs == 1 and not self.verbose:
-            return _grow_trees(nursery, sampler, plans)
+        backend, _ = get_active_backend(prefer="threads")
+        if (n_jobs == 1 or isinstance(backend, ThreadingBackend)) and not self.verbose:
+            return _grow_trees(nursery, sampler, plans, n_jobs)
         work = nursery.shape[0] * nursery.shared["max_features_"]
         size = max(min(_WORK_IN_A_JOB // work // 4, -(-len(plans) // (2 * n_jobs))), 1)
         jobs = joblib.Parallel(self.n_jobs, prefer="threads", verbose=self.verbose)(
@@ -253,9 +257,19 @@ class _Sampler:
         return weight * self.balance(weight) if self.balance else weight, copies
 
 
-def _grow_trees(nursery: Nursery, sampler: _Sampler, plans: list[tuple[int, str]]) -> list[Tree]:
-    grower = nursery.grower(n_threads=1)
-    return [grower.grow(sampler.y, *sampler.sample(seed), seed, rule) for seed, rule in plans]
+def _grow_trees(
+    nursery: Nursery, sampler: _Sampler, plans: list[tuple[int, str]], n_threads: int = 1
+) -> list[Tree]:
+    """Grow a tree for each seed and criterion. A thread keeps its grower from tree to tree."""
+    this_thread = threading.local()
+
+    def grow(plan: tuple[int, str]) -> Tree:
+        seed, criterion = plan
+        if not hasattr(this_thread, "grower"):
+            this_thread.grower = nursery.grower(n_threads=1)
+        return this_thread.grower.grow(sampler.y, *sampler.sample(seed), seed, criterion)
+
+    return map_in_threads(grow, plans, n_threads)
 
 
 class BaseForestClassifier(ClassifierMixin, BaseForest):

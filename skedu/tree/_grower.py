@@ -77,8 +77,9 @@ class Grower:
         self.n_levels = int(np.diff(table.offsets).max())
         self.has_categories = bool(table.is_categorical.any())
         self.sample = new_sample(n, n_outputs, is_sparse=sparse is not None)
-        # Memory costs nothing until it is written to, so make room for any tree within reason.
-        n_nodes = min(2 * n + 2, 2**25 // (self.n_slots + 16) + 1)
+        # Memory costs little until it is written to, so make room for any tree within reason.
+        n_leaves = min(n, model.max_leaf_nodes or n, 2 ** int(min(model.max_depth or 32, 32)))
+        n_nodes = min(2 * int(n_leaves), 2**25 // (self.n_slots + 16) + 1)
         self.nodes, self.values = np.empty(n_nodes, NODE), np.empty((n_nodes, self.n_slots))
         self.codes = np.empty(0, np.int64)
         self.left_ranks = np.empty(n * self.has_categories, np.uint32)
@@ -319,7 +320,7 @@ class Grower:
             and n_values >= _WORK_WORTH_STORING
             and n >= min_rows
         ):
-            n_stored = max(n_values // 8, 2**19) // n_cells + 1
+            n_stored = max(n_values // 8, 2**18) // n_cells + 1
             narrow = np.min_scalar_type(self.n_levels - 1)
             self.narrow_ranks = np.ascontiguousarray(self.table.ranks.astype(narrow).T)
         self.stored = empty_lanes(n_stored * n_cells).reshape(n_stored, n_cells, 4)
