@@ -8,7 +8,7 @@ from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfTransformer
 
 from benchmarks.data import Dataset, Split, classification, real, regression
-from benchmarks.harness import SKEDU, SKLEARN, Case, Row
+from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit
 from benchmarks.rows.naive_bayes import DOCUMENTS, SMS
 
 INTELEX = "scikit-learn-intelex"
@@ -29,6 +29,30 @@ def tfidf(counts):
         )
 
     return Dataset(f"TF-IDF of {counts.name}", load, counts.real)
+
+
+def held_as(form, dataset):
+    """The same rows as float32, or as a pandas table, whose columns lie together in memory."""
+
+    def convert(X):
+        if form == "float32":
+            return X.astype(np.float32)
+        return importlib.import_module("pandas").DataFrame(X).add_prefix("x")
+
+    def load(folder, seed):
+        X, y, X_test, y_test = dataset.load(folder, seed)
+        return Split(convert(X), y, convert(X_test), y_test)
+
+    return Dataset(f"{dataset.name} as {form}", load, dataset.real)
+
+
+def with_many_targets(dataset, n_targets):
+    def load(folder, seed):
+        X, y, X_test, y_test = dataset.load(folder, seed)
+        mix = np.random.default_rng(seed).normal(size=(X.shape[1], n_targets))
+        return Split(X, y[:, None] + X @ mix, X_test, y_test[:, None] + X_test @ mix)
+
+    return Dataset(f"{dataset.name} with {n_targets} targets", load, dataset.real)
 
 
 def case(path, dataset, peers=(SKLEARN,), tolerance=0.005, **options):
@@ -55,9 +79,24 @@ def perceptron(dataset):
     return replace(descent("Perceptron", dataset), quality=mean_score, tolerance=0.02)
 
 
+def weighted(case):
+    def fit_with_weights(model, data):
+        model.fit(data.X, data.y, sample_weight=0.5 + np.arange(len(data.y)) % 7 / 4)
+
+    return replace(case, label=f"{case.label} with weights", timed=fit_with_weights)
+
+
+def in_bulk(method, case):
+    def call(model, data):
+        getattr(model, method)(data.X)
+
+    return replace(case, label=f"{case.label}.{method}", timed=call, prepare=fit)
+
+
 ADULT, LETTER = real("adult", scale=True), real("letter", scale=True)
 FASHION = real("fashion_mnist_12k", scale=True)
 DIAMONDS = real("diamonds", scale=True, scale_target=True)
+TABLE, TARGETS = classification(50_000, 50), regression(50_000, 50)
 BOTH = (SKLEARN, INTELEX)
 
 ROWS = [
@@ -113,6 +152,34 @@ ROWS = [
             descent("SGDRegressor", DIAMONDS),
             perceptron(LETTER),
             perceptron(FASHION),
+        ],
+    ),
+    Row(
+        "linear-inputs",
+        "Linear models' fit on other kinds of input",
+        {SKLEARN: 2},
+        [
+            case("linear_model.Ridge", held_as("DataFrame", TARGETS)),
+            case("linear_model.Ridge", held_as("float32", TARGETS)),
+            case("linear_model.Ridge", with_many_targets(regression(5_000, 50), 200)),
+            case("linear_model.LinearRegression", regression(500, 5_000)),
+            weighted(case("linear_model.LinearRegression", DIAMONDS)),
+            weighted(case("linear_model.LogisticRegression", ADULT)),
+            case("linear_model.LogisticRegression", classification(5_000, 40, 50)),
+            descent("SGDClassifier", held_as("DataFrame", TABLE)),
+            case("svm.LinearSVC", classification(300, 200), tolerance=0.01),
+        ],
+    ),
+    Row(
+        "linear-predict",
+        "Linear models' predictions for all training rows",
+        {SKLEARN: 1},
+        [
+            in_bulk("predict", case("linear_model.Ridge", held_as("DataFrame", TARGETS))),
+            in_bulk("predict", case("linear_model.Ridge", held_as("float32", TARGETS))),
+            in_bulk("decision_function", case("svm.LinearSVC", tfidf(SMS))),
+            in_bulk("predict_proba", case("linear_model.LogisticRegression", ADULT)),
+            in_bulk("predict_proba", case("linear_model.LogisticRegression", LETTER)),
         ],
     ),
 ]

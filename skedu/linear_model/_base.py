@@ -1,6 +1,7 @@
 """Predicting with a fitted linear model: ``z = X w + b``."""
 
 import warnings
+from collections.abc import Callable
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from skedu._core.base import Estimator
 from skedu._core.features import Matrix, check_features, require_finite
 from skedu._core.threads import blocks, map_in_threads
+from skedu.activations import sigmoid
 from skedu.linear_model._used_columns import UsedColumns
 
 _VALUES_PER_BLOCK = 2**19
@@ -173,6 +175,15 @@ class BaseLinearClassifier(ClassifierMixin, BaseSparsifiable):
 def best_class(scores: np.ndarray) -> np.ndarray:
     """The position of each row's class, from one score a row or one for each class."""
     return (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
+
+
+def probabilities(z: np.ndarray, of_scores: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """The sigmoid of one score a row, or else `of_scores`, which gets a row for each class."""
+    if z.ndim == 1:
+        p = sigmoid(np.column_stack([-z, z]))
+    else:  # NumPy is slow along short rows
+        p = np.ascontiguousarray(of_scores(np.array(z.T, order="C")).T)
+    return favour_best_class(p, z)
 
 
 def favour_best_class(p: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -8,12 +8,14 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from skedu._core.features import Matrix
-from skedu._core.threads import blocks, map_in_threads
+from skedu._core.threads import blocks, interruptible, map_in_threads
 from skedu.linear_model._rows import add_gram_product, unpack
 
 _VALUES_PER_BLOCK = 2**19
 #: How many numbers of partial results may wait to be added up.
 _PENDING_VALUES = 2**19
+#: The side of a matrix from which a factorisation takes a noticeable time.
+_LONG_FACTORISATION = 1500
 
 
 class Block(NamedTuple):
@@ -101,10 +103,25 @@ def gram_blocks(n_rows: int, n_columns: int) -> list[slice]:
     return blocks(n_rows, -(-n_rows // (n_blocks + (n_blocks > 1) * (n_blocks % 2))))
 
 
+def patiently(function: Callable[..., Any], matrix: np.ndarray, *args: Any, **kwargs: Any) -> Any:
+    """``function(matrix, ...)``, for a factorisation that may take longer than Ctrl-C should.
+
+    It must release the GIL, as NumPy's do; of SciPy's, only QR does.
+    """
+    if matrix.size * min(matrix.shape) < _LONG_FACTORISATION**3:
+        return function(matrix, *args, **kwargs)
+    return interruptible(lambda: function(matrix, *args, **kwargs))
+
+
 def cholesky(matrix: np.ndarray) -> np.ndarray | None:
     """The upper triangle R with ``R.T @ R == matrix``, or None unless it is positive definite."""
-    factor, failed = lapack.dpotrf(matrix.T)
-    return None if failed else factor
+    if len(matrix) < _LONG_FACTORISATION:  # LAPACK itself, without NumPy's checks and copies
+        factor, failed = lapack.dpotrf(matrix.T)
+        return None if failed else factor
+    try:
+        return patiently(np.linalg.cholesky, matrix).T
+    except np.linalg.LinAlgError:
+        return None
 
 
 def cholesky_solve(factor: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -30,8 +30,12 @@ class Schedule:
         """The rates of the steps that follow the first `n_done`."""
         if not (self.pace and self.power):
             return np.full(n_steps, self.damping * self.first)
-        earlier = np.arange(n_done, n_done + n_steps, dtype=np.float64)
-        return self.damping * self.first * (1 + self.pace * earlier) ** -float(self.power)
+        rates = np.arange(n_done, n_done + n_steps, dtype=np.float64)
+        rates *= self.pace
+        rates += 1
+        rates **= -float(self.power)
+        rates *= self.damping * self.first
+        return rates
 
 
 @dataclass
@@ -46,6 +50,7 @@ class Descent:
     order: np.ndarray
     loss: Loss
     rule: Rule
+    batch_size: int
     schedule: Schedule
     W: np.ndarray
     b: np.ndarray
@@ -63,9 +68,13 @@ class Descent:
     def __post_init__(self) -> None:
         self._rows = unpack(self.A)
         self._l1_received, self._l1_owed = np.zeros_like(self.W), 0.0
-        self._work = len(self.W) * (self.A.size / self.A.shape[0] + 30)  # of one visit
-        n_batches = max(int(_WORK_PER_CALL / self._work) // self.rule.batch_size, 1)
-        self._stretches = blocks(len(self.order), n_batches * self.rule.batch_size)
+        work = len(self.W) * (self.A.size / self.A.shape[0] + 30)  # of one visit
+        n_batches = max(int(_WORK_PER_CALL / work) // self.batch_size, 1)
+        self._stretches = blocks(len(self.order), n_batches * self.batch_size)
+        self._is_long = work * len(self.order) > _WORK_WORTH_A_THREAD
+        # The classes learn independently, so any grouping of them gives the same model.
+        n_threads = allowed_threads() if self._is_long else 1
+        self._groups = blocks(len(self.W), -(-len(self.W) // n_threads))
 
     def model(self) -> tuple[np.ndarray, np.ndarray]:
         """W and b, or their averages once there are any."""
@@ -83,43 +92,38 @@ class Descent:
 
         The objective is the mean loss as the rows were visited, plus the penalty at the end.
         """
-        if self._work * len(self.order) > _WORK_WORTH_A_THREAD:
-            n_passes = 1
-        orders = np.tile(self.order, (n_passes, 1))
+        n_passes = 1 if self._is_long else n_passes
+        orders = self.order[None].repeat(n_passes, axis=0)
         if self.shuffler is not None:
             self.shuffler = shuffle_each(orders, self.shuffler)
-        record = np.zeros((len(self.W), n_passes, 3))
+        record = np.zeros((len(self.W), 3, n_passes))
         for stretch in self._stretches:
             n_passes = self._run_stretch(orders[:, stretch], record)
-        loss, mistakes, penalty = record[:, :n_passes].sum(axis=0).T
+        total = record[0] if len(record) == 1 else record.sum(axis=0)
+        loss, mistakes, penalty = total[0, :n_passes], total[1, :n_passes], total[2, :n_passes]
         return loss / len(self.order) + penalty, mistakes.astype(np.intp)
 
     def _run_stretch(self, orders: np.ndarray, record: np.ndarray) -> int:
-        steps_per_pass = -(-orders.shape[1] // self.rule.batch_size)
+        steps_per_pass = -(-orders.shape[1] // self.batch_size)
         rates = self.schedule.rates(self.n_steps, len(orders) * steps_per_pass)
         rates = rates.reshape(len(orders), steps_per_pass)
         n_unaveraged = max(self.average_after - self.n_steps, 0)
 
         def run_outputs(some: slice) -> int:
-            rule = self.rule
-            if some.start:
-                rule = rule._replace(first_class=some.start)
+            first_class = some.start if len(self.W) > 1 else None
             # Threads that write to neighbouring numbers would stall one another.
             b, own_record = self.b[some].copy(), record[some].copy()
-            slopes = np.empty((rule.batch_size, len(b)))
+            slopes = np.empty((self.batch_size, len(b)))
             n_passes = run_passes(
-                *(*self._rows, self.facts, orders, rates, self.loss, rule, self.W[some], b),
+                *(*self._rows, self.facts, orders, rates, self.loss, self.rule),
+                *(self.batch_size if self.batch_size > 1 else None, first_class, self.W[some], b),
                 *(self.l2, self.l1, self._l1_received[some], self._l1_owed),
                 *(None if self.sums is None else self.sums[some], n_unaveraged, slopes, own_record),
             )
             self.b[some], record[some] = b, own_record
             return n_passes
 
-        # The classes learn independently, so any grouping of them gives the same model.
-        is_long = len(self.W) > 1 and self._work * len(self.order) > _WORK_WORTH_A_THREAD
-        groups = blocks(len(self.W), -(-len(self.W) // (allowed_threads() if is_long else 1)))
-        n_passes = map_in_threads(run_outputs, groups)[0]
-
+        n_passes = map_in_threads(run_outputs, self._groups)[0]
         if self.l1 is not None:  # added up in the kernel's own order, to round as it does
             self._l1_owed = np.cumsum(np.append(self._l1_owed, rates[:n_passes]))[-1]
         self.n_steps += n_passes * steps_per_pass

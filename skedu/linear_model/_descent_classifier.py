@@ -15,11 +15,10 @@ from skedu._core.targets import (
     target_array,
 )
 from skedu._core.weights import check_sample_weight, class_weights
-from skedu.activations import sigmoid, softmax
-from skedu.linear_model._base import BaseLinearClassifier, favour_best_class
+from skedu.activations import sigmoid
+from skedu.linear_model._base import BaseLinearClassifier, probabilities
 from skedu.linear_model._descent_estimator import BaseDescent
 from skedu.linear_model._visits import Task
-from skedu.losses import LogLoss
 
 
 class BaseDescentClassifier(BaseLinearClassifier, BaseDescent):
@@ -56,7 +55,7 @@ class BaseDescentClassifier(BaseLinearClassifier, BaseDescent):
         self
             The fitted model.
         """
-        features = self._check_training_features(X, reset=True)
+        features = self._check_features(X, reset=True)
         self.classes_, codes = check_labels(self, y, features.shape[0])
         task = self._task(features, codes, sample_weight)
         require_two_classes(self, int(np.count_nonzero(np.bincount(codes, task.weight))))
@@ -97,7 +96,7 @@ class BaseDescentClassifier(BaseLinearClassifier, BaseDescent):
                 "class_weight='balanced' needs all labels at once. For partial_fit, pass a dict, "
                 "as from sklearn.utils.class_weight.compute_class_weight on a large sample."
             )
-        features = self._check_training_features(X, reset=not hasattr(self, "classes_"))
+        features = self._check_features(X, reset=not hasattr(self, "classes_"))
         self.classes_ = partial_fit_classes(self, classes)
         require_two_classes(self, len(self.classes_))
         codes = encode_known_labels(target_array(self, y, features.shape[0]), self.classes_)
@@ -118,7 +117,13 @@ class BaseDescentClassifier(BaseLinearClassifier, BaseDescent):
 
 def sigmoid_probabilities(z: np.ndarray) -> np.ndarray:
     """The sigmoid of one score, or those of each class's scaled to sum to 1."""
-    if z.ndim == 1:
-        return favour_best_class(sigmoid(np.column_stack([-z, z])), z)
-    # Logarithms keep the sigmoids' proportions even where all of them underflow.
-    return favour_best_class(softmax(-LogLoss().value(0.0, -z)), z)
+
+    def shares(z: np.ndarray) -> np.ndarray:
+        # Below -40 a sigmoid is an exponential: a shift keeps the proportions and stops underflow.
+        highest = z.max(axis=0)
+        if (is_low := highest < -40).any():
+            z[:, is_low] = z[:, is_low] - highest[is_low] - 40
+        p = sigmoid(z, out=z)
+        return np.divide(p, p.sum(axis=0), out=p)
+
+    return probabilities(z, shares)

@@ -1,15 +1,15 @@
 """What `SGDRegressor`, `SGDClassifier`, `Perceptron` and `SquashedLinearClassifier` share."""
 
+import math
 from numbers import Integral
 from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import check_random_state
 
 from skedu._core import params
-from skedu._core.features import Matrix, check_features, require_finite
+from skedu._core.features import Matrix, require_finite
 from skedu._core.params import BOOLEAN, NONE, integer, one_of, real
 from skedu._core.progress import IterativeEstimator, Progress
 from skedu._core.weights import as_draws
@@ -82,11 +82,6 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
 
     def _loss(self) -> Any:
         raise NotImplementedError
-
-    def _check_training_features(self, X: ArrayLike, *, reset: bool) -> Matrix:
-        return check_features(
-            self, X, reset=reset, sparse_format="csr", keep_float32=True, check_finite=False
-        )
 
     def _fit(self, task: Task, progress: Progress, coef_init: Any, intercept_init: Any) -> None:
         """Descend until the loss levels off."""
@@ -173,7 +168,8 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
             facts=table_of_facts(task, visits.weight, terrain.largest_rate),
             order=visits.order,
             loss=self._loss(),
-            rule=self._rule(task, terrain, batch_size),
+            rule=self._rule(terrain),
+            batch_size=batch_size,
             schedule=self._schedule(float(terrain.rate)),
             W=W,
             b=b,
@@ -199,13 +195,11 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         )
         return preconditioned(task, visits, settings, seen=self._so_far)
 
-    def _rule(self, task: Task, terrain: Terrain, batch_size: int) -> Rule:
+    def _rule(self, terrain: Terrain) -> Rule:
         return Rule(
-            batch_size=batch_size,
             fit_intercept=bool(self.fit_intercept),
             l2=float(terrain.shared_l2),
             settle_after=float(terrain.settle_after),
-            first_class=0 if task.n_outputs > 1 else -1,
             negative=self._negative,
             stop_without_mistakes=self._counts_mistakes,
         )
@@ -230,7 +224,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
     def _referee(self, descent: Descent, task: Task, visits: Visits) -> Referee:
         # A given rate keeps the plain meaning of n_iter_no_change, which counts single passes.
         is_plain = self.eta0 is not None and self.tol is not None and not self._counts_mistakes
-        steps_per_pass = len(descent.order) / descent.rule.batch_size
+        steps_per_pass = len(descent.order) / descent.batch_size
         window = 1 if is_plain or self.early_stopping else passes_to_judge(steps_per_pass)
         # Losses below these shares of guessing's hardly change predictions any more.
         if task.codes is None:
@@ -264,7 +258,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
     ) -> dict[str, np.ndarray]:
         """Make at most `n_passes` and add them to the history."""
         loss, mistakes = descent.run(1 if progress.watched else n_passes)
-        if not np.isfinite(loss).all():
+        if not all(map(math.isfinite, loss.tolist())):
             self._refuse_divergence(task.X)
         record = {"loss": loss, "mistakes": mistakes} if self._counts_mistakes else {"loss": loss}
         if len(visits.held):

@@ -12,12 +12,14 @@ from scipy import sparse
 from skedu._core.jit import jit
 from skedu.linear_model._blocks import cholesky, cholesky_solve
 from skedu.linear_model._objective import Objective, Point
-from skedu.linear_model._rows import borrowing, column_at, shuffle, unpack
+from skedu.linear_model._rows import column_at, shuffle, unpack
 
 #: The most weights for which the Hessian is formed.
 _MOST_WEIGHTS = 800
 _MOST_ROUNDS = 30
 _MOST_SWEEPS = 200
+#: Stepping past each weight's own optimum ("over-relaxation") saves about a third of the sweeps.
+_OVERSHOOT = 1.3
 
 
 class L1Step:
@@ -79,7 +81,7 @@ class L1Step:
             self._shuffler = shuffle(moving, self._shuffler)
             gain = _sweep_columns(*self._columns, *model, moving, V, change, mean_change)
             gained += gain
-            if gain <= gained * min(0.02, max(self._progress**0.5 / 10, 1e-3)):
+            if gain <= gained * min(0.05, max(self._progress**0.5 / 3, 0.003)):
                 break
         return V
 
@@ -129,8 +131,7 @@ def _sweep_hessian(
     return gain
 
 
-@borrowing
-@jit(fast_sums=True)
+@jit(fast_sums=True, borrows=True)
 def _sweep_columns(
     values: np.ndarray,
     rows: np.ndarray | None,
@@ -159,7 +160,8 @@ def _sweep_columns(
             else:
                 slope += a * bend[k, i] * (change[k, i] - mean_change[i])
                 curvature += a * a * bend[k, i] * (1 - p[k, i])
-        best = soft_threshold(V[k, j] - slope / curvature, l1[j] / curvature)
+        reach = _OVERSHOOT / curvature
+        best = soft_threshold(V[k, j] - reach * slope, reach * l1[j])
         move, V[k, j] = best - V[k, j], best
         if move:
             gain += 0.5 * curvature * move * move

@@ -34,7 +34,7 @@ from skedu.linear_model._normal_equations import (
     solve_wide,
 )
 from skedu.linear_model._orthogonal import solve_orthogonally
-from skedu.linear_model._scaling import rough_moments
+from skedu.linear_model._scaling import Scaling, rough_moments
 from skedu.linear_model._used_columns import UsedColumns
 
 _NORMAL, _ORTHOGONAL = ("cholesky", "normal"), ("qr", "svd")
@@ -82,8 +82,8 @@ class BaseLeastSquares(MultiOutputMixin, BaseLinearRegressor):
         mean, std = column_moments(problem.Y, problem.weight)
         centre = mean * problem.fit_intercept
         size = np.hypot(std, mean - centre)
-        unit = np.where(size > 0, size, 1.0)
-        problem = replace(problem, Y=(problem.Y - centre) / unit * (size > 0))
+        unit = size.clip(1e-300)
+        problem = replace(problem, Y=Scaling(centre, unit, (size > 0) / unit).apply(problem.Y)[0])
 
         solution, name = self._run_solver(problem, rank_tol, tol, max_iter)
         with np.errstate(over="ignore"):
@@ -321,7 +321,8 @@ class Ridge(BaseLeastSquares):
         self.n_iter_ = np.ones(len(alphas), np.intp)
         for alpha in set(alphas.tolist()):
             targets = np.flatnonzero(alphas == alpha)
-            penalised = replace(problem, Y=problem.Y.take(targets, axis=1), alpha=alpha)
+            Y = problem.Y if len(targets) == len(alphas) else problem.Y.take(targets, axis=1)
+            penalised = replace(problem, Y=Y, alpha=alpha)
             tol = max(self.tol, 1e-15)
             solution, self.solver_ = self._solve(penalised, None, tol, self.max_iter)
             coef[targets], intercept[targets] = solution.coef, solution.intercept

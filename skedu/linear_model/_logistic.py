@@ -22,8 +22,8 @@ from skedu._core.progress import IterativeEstimator, Progress, Snapshot, iterati
 from skedu._core.targets import check_labels, require_two_classes
 from skedu._core.threads import single_threaded_blas
 from skedu._core.weights import check_sample_weight, class_weights
-from skedu.activations import sigmoid, softmax
-from skedu.linear_model._base import BaseLinearClassifier, favour_best_class, split_penalty
+from skedu.activations import softmax
+from skedu.linear_model._base import BaseLinearClassifier, probabilities, split_penalty
 from skedu.linear_model._gradient_descent import GradientDescent
 from skedu.linear_model._newton import Newton
 from skedu.linear_model._objective import Design, Objective, SoftmaxObjective
@@ -300,11 +300,7 @@ class LogisticRegression(BaseLinearClassifier, IterativeEstimator):
         ndarray of shape (n_samples, n_classes)
             A column for each of `classes_`.
         """
-        z = self.decision_function(X)
-        if z.ndim == 1:
-            return favour_best_class(sigmoid(np.column_stack([-z, z])), z)
-        by_class = np.array(z.T, order="C")  # NumPy is slow along short rows
-        return favour_best_class(np.ascontiguousarray(softmax(by_class, by_class, axis=0).T), z)
+        return probabilities(self.decision_function(X), lambda z: softmax(z, out=z, axis=0))
 
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
         """Estimate the logarithm of each probability, which stays finite where that underflows.

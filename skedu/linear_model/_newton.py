@@ -19,6 +19,8 @@ Solver = Callable[[np.ndarray], np.ndarray]
 _LARGEST_HESSIAN = 2**22
 _MOST_PRODUCTS = 500
 _MOST_FAILURES = 10
+#: A search that has factorised H more often than this is slow.
+_USUAL_FACTORS = 8
 #: Below this mean loss, the tolerance shrinks along with it.
 _SMALL_OBJECTIVE = 0.1
 #: A step may end where the slope has fallen to this share.
@@ -145,7 +147,7 @@ class SmoothStep:
     def __init__(self, objective: Objective) -> None:
         self._objective = objective
         self._guide: Solver | None = None
-        self._n_products = 0
+        self._n_products = self._n_factors = 0
         #: The gain of the last step, if its factor may be good for another.
         self._gain = 0.0
         self._progress = 1.0
@@ -167,7 +169,7 @@ class SmoothStep:
     def borrow_hessian(self, objective: Objective, point: Point) -> None:
         """Try the Hessian of a similar objective first."""
         if self._is_whole and np.isfinite(self._price):
-            self._guide, self._gain = _inverse(objective.hessian(point)), np.inf
+            self._guide, self._gain = _inverse(_factor(objective.hessian(point))), np.inf
 
     def forget(self) -> None:
         """Trust the last factor as a guide only."""
@@ -198,10 +200,25 @@ class SmoothStep:
     def _factorise(self, point: Point) -> None:
         objective, self._n_products = self._objective, 0
         if self._is_whole:
-            self._guide = _inverse(objective.hessian(point))
+            self._guide = _inverse(self._whole_factor(point))
         else:  # too large: ignore how the classes interact
-            each = [_inverse(objective.hessian_of_output(c)) for c in objective.curvatures(point)]
+            hessians = map(objective.hessian_of_output, objective.curvatures(point))
+            each = [_inverse(_factor(hessian)) for hessian in hessians]
             self._guide = lambda R: np.array([solve(r) for solve, r in zip(each, R, strict=True)])
+
+    def _whole_factor(self, point: Point) -> np.ndarray:
+        """Cholesky's, unless the search is slow because H cannot tell columns apart.
+
+        That happens with high powers of one column. QR resolves them, in several times the time.
+        """
+        objective, hessian = self._objective, self._objective.hessian(point)
+        factor, diagonal = _factor(hessian), hessian.diagonal()
+        self._n_factors += 1
+        may_retry = self._n_factors > _USUAL_FACTORS and objective.n_outputs == 1
+        if may_retry and objective.l2.any() and (factor.diagonal() ** 2 < 1e-10 * diagonal).any():
+            self._price = 0.0  # an earlier factor is no guide at this precision
+            return objective.root_of_hessian(point, extra=1e-22 * diagonal)
+        return factor
 
     def _guided(self, residual: np.ndarray) -> np.ndarray:
         if self._guide is None:  # standard units are a diagonal guide already
@@ -231,12 +248,17 @@ class SmoothStep:
         return step
 
 
-def _inverse(hessian: np.ndarray) -> Solver:
-    """Multiplication by the inverse of H, with a little added where it is singular."""
+def _factor(hessian: np.ndarray) -> np.ndarray:
+    """Cholesky's factor of H, with a little added where it is singular."""
     diagonal = hessian.diagonal().copy()
     size = diagonal + 1e-12 * (diagonal.max() or 1.0)
     for share in (1e-13, 1e-10, 1e-7, 1e-4, 1.0):
         hessian.flat[:: len(hessian) + 1] = diagonal + share * size
         if (factor := cholesky(hessian)) is not None:
-            return lambda right: cholesky_solve(factor, right.ravel()).reshape(right.shape)
+            return factor
     raise ValueError("The curvature of the loss overflows float64. Rescale X or the weights.")
+
+
+def _inverse(factor: np.ndarray) -> Solver:
+    """Multiplication by the inverse of ``factor' factor``."""
+    return lambda right: cholesky_solve(factor, right.ravel()).reshape(right.shape)

@@ -22,6 +22,7 @@ from skedu.linear_model._blocks import (
     cholesky_solve,
     gram_blocks,
     gram_product,
+    patiently,
     row_blocks,
     take_rows,
 )
@@ -81,14 +82,16 @@ def solve_tall(problem: Problem, smallest_rcond: float) -> Solution | None:
     """Form the normal equations in one pass over X, and solve them by Cholesky's method."""
     (n_rows, d), scaling = problem.X.shape, problem.standard_units()
     width = d + 1 + problem.Y.shape[1]
+    height = width if width < 2 * (d + 1) else d + 1
 
     def products_of(rows: slice) -> np.ndarray:
         with np.errstate(over="ignore", invalid="ignore"):
             table = problem.table(rows, scaling)
-            return table.T @ table
+            # Y'Y is not needed, but a symmetric product takes half the time of another.
+            return table[:, :height].T @ table
 
     with np.errstate(over="ignore", invalid="ignore"):
-        products = add_up(products_of, gram_blocks(n_rows, width), width**2)
+        products = add_up(products_of, gram_blocks(n_rows, width), height * width)
     if not np.isfinite(products).all():
         return None
 
@@ -107,7 +110,10 @@ def solve_tall(problem: Problem, smallest_rcond: float) -> Solution | None:
     weights[:, used] = solved[0].T
     coef, intercept = scaling.to_model(weights, means[d + 1 :] - weights @ means[:d])
     return Solution(
-        coef, intercept, len(used), lambda: linalg.svdvals(solved[1] * scaling.scale[used])
+        coef,
+        intercept,
+        len(used),
+        lambda: patiently(np.linalg.svdvals, solved[1] * scaling.scale[used]),
     )
 
 
@@ -121,7 +127,7 @@ def solve_wide(problem: Problem, smallest_rcond: float) -> Solution | None:
     table = problem.table(slice(0, n_rows), scaling)
     A, ones, Y = table[:, :d], table[:, d], table[:, d + 1 :]
 
-    kernel = A @ A.T
+    kernel = patiently(np.matmul, A, A.T)
     system = kernel + (np.sqrt(problem.alpha) / unit) ** 2 * np.eye(n_rows)
     if problem.fit_intercept:
         # Centring leaves no curvature along the ones. Y has no part there, so any will do.
@@ -134,7 +140,7 @@ def solve_wide(problem: Problem, smallest_rcond: float) -> Solution | None:
         coef,
         intercept,
         n_rows - problem.fit_intercept,
-        lambda: unit * np.sqrt(linalg.eigvalsh(kernel)[::-1].clip(0)),
+        lambda: unit * np.sqrt(patiently(np.linalg.eigvalsh, kernel)[::-1].clip(0)),
     )
 
 
@@ -153,7 +159,9 @@ def _solve_if_safe(
         rcond = linalg.lapack.dpocon(factor, max(np.abs(balanced).sum(axis=0).max(), 1.0))[0]
         if not rcond >= smallest_rcond:
             return None
-        return cholesky_solve(factor, right / root[:, None]) / root[:, None], factor * root
+        with np.errstate(over="ignore"):
+            solution = cholesky_solve(factor, right / root[:, None]) / root[:, None]
+    return (solution, factor * root) if np.isfinite(solution).all() else None
 
 
 def solve_iteratively(problem: Problem, tol: float, max_iter: int | None) -> Solution:

@@ -18,6 +18,7 @@ from skedu.linear_model._blocks import (
     add_up,
     gram_blocks,
     gram_product,
+    patiently,
     row_blocks,
     take_rows,
 )
@@ -158,6 +159,14 @@ class Objective:
         hessian.flat[:: len(hessian) + 1] += self.l2
         return hessian
 
+    def root_of_hessian(self, point: Point, extra: np.ndarray) -> np.ndarray:
+        """A triangle with ``R'R = H + diag(extra)``, by QR, which keeps digits that H loses."""
+        R = np.diag(np.sqrt(self.l2 + extra))
+        for rows in gram_blocks(*self.A.shape):
+            G = np.sqrt(point.bend[0, rows, None]) * _dense_rows(self.A, rows)
+            R = patiently(np.linalg.qr, np.vstack([G[point.bend[0, rows] > 0], R]), mode="r")
+        return R
+
     def without_drift(self, D: np.ndarray) -> np.ndarray:
         """A step without the part that no prediction depends on."""
         return D
@@ -217,13 +226,16 @@ def _pull_back(block: Block, slope: np.ndarray) -> np.ndarray:
     return slope @ block.A if isinstance(block.A, np.ndarray) else (block.transposed @ slope.T).T
 
 
+def _dense_rows(A: Matrix, rows: slice) -> np.ndarray:
+    return A[rows] if isinstance(A, np.ndarray) else take_rows(A, rows).toarray()
+
+
 def weighted_gram(A: Matrix, weight: np.ndarray, factors: np.ndarray) -> np.ndarray:
     """``G' diag(weight) G``, where row i of G is ``kron(factors[:, i], A[i])``."""
     width = len(factors) * A.shape[1]
 
     def of_rows(rows: slice) -> np.ndarray:
-        part = take_rows(A, rows)
-        part = part if isinstance(part, np.ndarray) else part.toarray()
+        part = _dense_rows(A, rows)
         G = np.empty((len(part), width))
         G = G[: _fill_products(G, part, np.sqrt(weight[rows]) * factors[:, rows])]
         return G.T @ G

@@ -9,6 +9,7 @@ from scipy import linalg, optimize
 
 from skedu._core.memory import allocate
 from skedu._core.threads import blocks, map_in_threads, single_threaded_blas
+from skedu.linear_model._blocks import patiently
 from skedu.linear_model._normal_equations import Problem, Solution
 from skedu.linear_model._scaling import Scaling
 
@@ -36,7 +37,7 @@ def solve_orthogonally(problem: Problem, tol: float | None, positive: bool) -> S
             error = (arithmetic + 2 * _EPS * np.abs(centre) / size) * np.sqrt(problem.weight.sum())
             coef, rank = _solve_smallest(R / error, Y, size * error, problem.alpha)
     intercept = means[d + 1 :] - (coef * size) @ means[:d] - coef @ centre
-    return Solution(coef, intercept, rank, lambda: linalg.svdvals(R * size))
+    return Solution(coef, intercept, rank, lambda: patiently(np.linalg.svdvals, R * size))
 
 
 def _compress(problem: Problem, scaling: Scaling) -> tuple[np.ndarray, np.ndarray]:
@@ -49,7 +50,7 @@ def _compress(problem: Problem, scaling: Scaling) -> tuple[np.ndarray, np.ndarra
     allocate((min(n_rows, width), width), "The factor of X", "Use fewer columns, or solver='auto'.")
 
     def triangle(table: np.ndarray) -> np.ndarray:
-        return np.asarray(np.linalg.qr(table, mode="r")) if len(table) > width else table
+        return patiently(np.linalg.qr, table, mode="r") if len(table) > width else table
 
     parts = blocks(n_rows, max(2**16 // width, min(8 * width, max(2 * width, 4096))))
     table = np.empty((0, width))
@@ -66,7 +67,7 @@ def _solve_smallest(
     R: np.ndarray, Y: np.ndarray, unit: np.ndarray, alpha: float
 ) -> tuple[np.ndarray, int]:
     """The coefficients and the rank, for columns ``R * unit`` whose errors are their `unit`."""
-    projected, triangle, order = linalg.qr_multiply(R, Y.T, pivoting=True)
+    projected, triangle, order = patiently(linalg.qr_multiply, R, Y.T, pivoting=True)
     rank = int(np.count_nonzero(np.abs(triangle.diagonal()) > 1))
     coef = np.zeros((Y.shape[1], R.shape[1]))
     if rank == 0:
@@ -92,7 +93,7 @@ def _graded_qr(B: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """
     columns = np.argsort(-np.abs(B).max(axis=0), kind="stable")
     place = linalg.lu(B[:, columns], p_indices=True)[0]
-    Q, T = linalg.qr(B[np.ix_(np.argsort(place), columns)], mode="economic")
+    Q, T = patiently(linalg.qr, B[np.ix_(np.argsort(place), columns)], mode="economic")
     return Q[place], T[:, np.argsort(columns)]
 
 
@@ -105,7 +106,7 @@ def _solve_independent(X: np.ndarray, Y: np.ndarray, alpha: float) -> np.ndarray
         rows, penalty = np.hstack([X, Y]), root * np.eye(len(X), len(X) + Y.shape[1])
         table = np.vstack([np.where(strong, penalty, rows), np.where(strong, rows, penalty)])
         X, Y = np.hsplit(table, [len(X)])
-    projected, triangle = linalg.qr_multiply(X, Y.T)
+    projected, triangle = patiently(linalg.qr_multiply, X, Y.T)
     return linalg.solve_triangular(triangle, projected.T)
 
 

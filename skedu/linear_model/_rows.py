@@ -11,21 +11,11 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, is_jitted, overload
+from numba.extending import intrinsic, overload
 from scipy import sparse
 
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
-
-
-def borrowing(kernel: Any) -> Any:
-    """Mark a kernel that creates no arrays, so that it need not count references to any.
-
-    Counting takes an atomic operation for each array passed on, which outweighs a short row.
-    """
-    if is_jitted(kernel):
-        kernel.targetoptions["_nrt"] = False
-    return kernel
 
 
 def unpack(A: Matrix) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
@@ -35,7 +25,7 @@ def unpack(A: Matrix) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
     return A.ravel(), None, np.arange(0, A.size + 1, A.shape[1], dtype=np.uint64)
 
 
-@jit
+@jit(part=True)
 def column_at(columns: np.ndarray | None, position: int, start: int) -> int:
     """The column of the value at `position`, in a row that begins at `start`."""
     if columns is None:
@@ -43,7 +33,7 @@ def column_at(columns: np.ndarray | None, position: int, start: int) -> int:
     return columns[position]
 
 
-@jit(fast_sums=True)
+@jit(part=True, fast_sums=True)
 def dot(
     values: np.ndarray, columns: np.ndarray | None, start: int, stop: int, W: np.ndarray, k: int
 ) -> float:
@@ -54,7 +44,7 @@ def dot(
     return total
 
 
-@jit(fast_sums=True)
+@jit(part=True, fast_sums=True)
 def add_row(
     values: np.ndarray,
     columns: np.ndarray | None,
@@ -69,8 +59,7 @@ def add_row(
         W[k, column_at(columns, position, start)] += factor * values[position]
 
 
-@borrowing
-@jit
+@jit(borrows=True)
 def add_gram_product(
     values: np.ndarray,
     columns: np.ndarray | None,

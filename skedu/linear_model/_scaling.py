@@ -66,7 +66,7 @@ class Scaling(NamedTuple):
 
     def fill(self, out: np.ndarray, X: Matrix, bias: float) -> np.ndarray:
         """Write X and `bias` into the first columns of `out`; return each row's ``|a|**2``."""
-        X = X.toarray() if sparse.issparse(X) else np.ascontiguousarray(X)
+        X = X.toarray() if sparse.issparse(X) else X
         sizes = np.empty(len(X))
         _fill_dense(out, sizes, X, self.centre, self.gain, float(bias))
         return sizes

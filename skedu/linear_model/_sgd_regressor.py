@@ -222,6 +222,6 @@ class SGDRegressor(BaseLinearRegressor, BaseDescent):
         return self
 
     def _task(self, X: ArrayLike, y: ArrayLike, sample_weight: Any, reset: bool) -> Task:
-        features = self._check_training_features(X, reset=reset)
+        features = self._check_features(X, reset=reset)
         targets = check_targets(self, y, features.shape[0])
         return Task(features, targets, check_sample_weight(sample_weight, len(targets)))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skedu._core.jit import jit
-from skedu.linear_model._rows import add_row, borrowing, column_at, dot, prefetch
+from skedu.linear_model._rows import add_row, column_at, dot, prefetch
 from skedu.linear_model._visits import Task
 from skedu.losses import Loss, value_and_derivative
 
@@ -17,20 +17,19 @@ from skedu.losses import Loss, value_and_derivative
 _TARGET, _WEIGHT, _OWN_CLASS_WEIGHT, _LARGEST_RATE = range(4)
 #: How many visits ahead a row is requested from memory.
 _LOOK_AHEAD = 8
+#: So few values stay in the cache anyway.
+_CACHED_VALUES = 2**17
 
 
 class Rule(NamedTuple):
     """The settings of the loop."""
 
-    batch_size: int
     fit_intercept: bool
     #: An L2 penalty that is the same for all columns.
     l2: float
     #: An L2 penalty that differs between columns is applied once the rates add up to this.
     settle_after: float
-    #: Output k learns class ``first_class + k`` against the rest; -1 takes the targets as they are.
-    first_class: int
-    #: The target of the rest, against 1 for the class.
+    #: The target of the rows outside an output's class, against 1 for those in it.
     negative: float
     stop_without_mistakes: bool
 
@@ -44,8 +43,7 @@ def table_of_facts(task: Task, weight: np.ndarray, largest_rate: np.ndarray | fl
     return facts
 
 
-@borrowing
-@jit
+@jit(borrows=True)
 def run_passes(
     values: np.ndarray,
     columns: np.ndarray | None,
@@ -55,6 +53,8 @@ def run_passes(
     rates: np.ndarray,
     loss: Loss,
     rule: Rule,
+    batch_size: int | None,
+    first_class: int | None,
     W: np.ndarray,
     b: np.ndarray,
     l2: np.ndarray,
@@ -68,31 +68,37 @@ def run_passes(
 ) -> int:
     """Update W and b along each row of `orders`, one of `rates` a step; return the passes made.
 
+    Output k learns class ``first_class + k`` against the rest. None stands for one output with the
+    targets as they are, and for batches of one row; the loops over them then compile away.
+
     `sums` gains the weights and, last, the intercept after each step but the first `n_unaveraged`.
     `slopes` is room for those of one batch.
-    ``record[k, p]`` gains output k's loss and its mistakes in pass p, and is given its penalty.
+    ``record[k, :, p]`` gains output k's loss and its mistakes in pass p, and is given its penalty.
     """
-    n_outputs, n_visits = len(W), orders.shape[1]
+    n_outputs = 1 if first_class is None else len(W)
     for p in range(len(orders)):
         shrink, shrink_sum, unsettled, is_clean = 1.0, 0.0, 0.0, True
         for step in range(rates.shape[1]):
-            first = step * rule.batch_size
-            n_rows, rate = min(rule.batch_size, n_visits - first), rates[p, step]
+            first, n_rows, rate = step, 1, rates[p, step]
+            if batch_size is not None:
+                first = step * batch_size
+                n_rows = min(batch_size, orders.shape[1] - first)
 
             # All rows of a batch are judged by the same weights.
             for r in range(n_rows):
-                _look_ahead(values, columns, starts, facts, orders, p, first + r)
+                if len(values) > _CACHED_VALUES:
+                    _look_ahead(values, columns, starts, facts, orders, p, first + r)
                 i = orders[p, first + r]
                 for k in range(n_outputs):
                     y, weight = facts[i, _TARGET], facts[i, _WEIGHT]
-                    if rule.first_class >= 0:
-                        is_own = y == rule.first_class + k
+                    if first_class is not None:
+                        is_own = y == first_class + k
                         y = 1.0 if is_own else rule.negative
                         weight = facts[i, _OWN_CLASS_WEIGHT] if is_own else weight
                     z = shrink * dot(values, columns, starts[i], starts[i + 1], W, k) + b[k]
                     value, slope = value_and_derivative(loss, y, z)
                     slopes[r, k] = weight * slope
-                    record[k, p, 0] += weight * value
+                    record[k, 0, p] += weight * value
 
             shrink *= max(1 - rate * rule.l2, 0.0)
             unsettled += rate
@@ -112,7 +118,7 @@ def run_passes(
                         if sums is not None:  # the steps summed so far did not have this change
                             undo = -shrink_sum * change / shrink
                             add_row(values, columns, start, stop, undo, sums, k)
-                        record[k, p, 1] += 1
+                        record[k, 1, p] += 1
                         is_clean = False
 
             owed += rate
@@ -138,14 +144,13 @@ def run_passes(
                     _truncate(W, k, j, 1.0, owed * l1[j], received, sums, 0.0)
                     penalty += l1[j] * abs(W[k, j])
                 penalty += 0.5 * (rule.l2 + l2[j]) * W[k, j] * W[k, j]
-            record[k, p, 2] = penalty
+            record[k, 2, p] = penalty
         if is_clean and rule.stop_without_mistakes:
             return p + 1
     return len(orders)
 
 
-@borrowing
-@jit
+@jit(borrows=True)
 def _settle(
     W: np.ndarray,
     shrink: float,
@@ -162,8 +167,7 @@ def _settle(
             W[k, j] *= shrink / (1 + unsettled * l2[j])
 
 
-@borrowing
-@jit
+@jit(part=True)
 def _truncate(
     W: np.ndarray,
     k: int,
@@ -187,7 +191,7 @@ def _truncate(
         sums[k, j] -= shrink_sum * change / shrink
 
 
-@jit(inline=True)
+@jit(part=True)
 def _look_ahead(
     values: np.ndarray,
     columns: np.ndarray | None,

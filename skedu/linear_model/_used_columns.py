@@ -7,7 +7,7 @@ from scipy import sparse
 
 from skedu._core.features import Matrix
 
-#: Fewer columns than this cost less to keep than to leave out.
+#: Fewer columns than this, or few beside the values, cost less to keep than to leave out.
 _MANY_COLUMNS = 20_000
 
 
@@ -23,7 +23,9 @@ class UsedColumns(NamedTuple):
         earlier = seen.get("columns")
         if earlier is None and ("n_steps" in seen or not _is_wide_and_sparse(X)):
             return cls(None, X.shape[1])
-        is_used = np.zeros(X.shape[1], bool) if coef is None else (coef != 0).any(axis=0)
+        is_used = np.zeros(X.shape[1], bool)
+        for weights in () if coef is None else coef:
+            is_used |= weights != 0
         is_used[X.indices if sparse.issparse(X) else slice(None)] = True
         is_used[0 if earlier is None else earlier] = True
         seen["columns"] = kept = np.flatnonzero(is_used)
@@ -54,4 +56,4 @@ class UsedColumns(NamedTuple):
 
 
 def _is_wide_and_sparse(X: Matrix) -> bool:
-    return sparse.issparse(X) and X.shape[1] > _MANY_COLUMNS
+    return sparse.issparse(X) and X.shape[1] > max(_MANY_COLUMNS, X.nnz / 8)

@@ -27,14 +27,17 @@ from skedu.linear_model._base import BaseLinearClassifier
 from skedu.linear_model._objective import Design
 from skedu.linear_model._scaling import Scaling, rough_moments
 from skedu.linear_model._used_columns import UsedColumns
-from skedu.svm._linear_solvers import DualDescent, PrimalHinge, PrimalSquaredHinge
+from skedu.svm._linear_dual import DualDescent
+from skedu.svm._linear_primal import Primal, PrimalHinge, PrimalSquaredHinge
 
-Solver = DualDescent | PrimalHinge | PrimalSquaredHinge
+Solver = DualDescent | Primal
 
 #: A column this many deviations from 0 needs an intercept that the penalty would forbid.
 _FAR_FROM_ZERO = 100
 #: Up to this many columns, Newton's method is cheap whatever the data.
 _FEW_COLUMNS = 300
+#: A column this many times the size of a typical one slows the dual down.
+_MIXED_UNITS = 30
 _VALUES_WORTH_THREADS = 500_000
 
 
@@ -55,8 +58,8 @@ class LinearSVC(BaseLinearClassifier, IterativeEstimator):
     loss : {"squared_hinge", "hinge"}, default="squared_hinge"
         The cost of a violation. Each goes with either penalty.
     dual : "auto" or bool, default="auto"
-        Has no effect. Sparse or wide data are solved by coordinate descent on the dual, and the
-        rest by Newton's method on the primal.
+        Has no effect. The dual is solved where that is faster, as for sparse, wide or small data.
+        Newton's method on the primal solves the rest.
     tol : float, default=1e-4
         The fit ends within about ``tol / 100`` of the least objective, as a share of it.
     C : float, default=1.0
@@ -75,7 +78,7 @@ class LinearSVC(BaseLinearClassifier, IterativeEstimator):
     random_state : int or RandomState, default=None
         Has no effect: the same data always give the same model.
     max_iter : int, default=1000
-        The most Newton steps or rounds of coordinate descent.
+        The most Newton steps or rounds on the dual.
 
     Attributes
     ----------
@@ -221,18 +224,29 @@ class LinearSVC(BaseLinearClassifier, IterativeEstimator):
 
         standard = functools.cache(lambda: design(scaling))
 
-        def primal(y: np.ndarray, share: np.ndarray) -> PrimalHinge | PrimalSquaredHinge:
+        def primal(y: np.ndarray, share: np.ndarray) -> Primal:
             return (PrimalSquaredHinge if is_squared else PrimalHinge)(standard(), y, share, tol)
 
-        n_rows, n_columns = X.shape
-        suits_dual = n_columns > _FEW_COLUMNS and (sparse.issparse(X) or n_columns > n_rows)
-        if not (suits_dual and l2 and 1e-50 < scaling.scale.max() < 1e50):
+        most_moving = self._most_rows_for_dual(X, scaling) if l2 else 0
+        if not most_moving:
             standard()
             return primal
-        raw = design(Scaling.none(n_columns)._replace(centre=scaling.centre), constant=bias)
+        raw = design(Scaling.none(X.shape[1])._replace(centre=scaling.centre), constant=bias)
         return lambda y, share: DualDescent(
-            raw, y, share, tol / 2, is_squared, fallback=lambda: primal(y, share)
+            raw, y, share, tol / 2, is_squared, lambda: primal(y, share), most_moving
         )
+
+    def _most_rows_for_dual(self, X: Matrix, scaling: Scaling) -> float:
+        """Up to how many rows near the margin the dual is solved faster than the primal."""
+        (n_rows, n_columns), sizes = X.shape, scaling.scale
+        if not 1e-50 < sizes.max() < 1e50:
+            return 0
+        if n_columns > _FEW_COLUMNS and (sparse.issparse(X) or n_columns > n_rows):
+            return np.inf
+        # Newton's method suits many rows for each column, and does not mind their units.
+        most = (3 * n_columns + 130) * (3 if self.loss == "hinge" else 1)
+        has_mixed_units = sizes.max() > _MIXED_UNITS * np.sort(sizes)[n_columns // 2]
+        return 0 if has_mixed_units or n_rows > 6 * most else most
 
 
 def _model(solvers: list[Solver], columns: UsedColumns) -> dict[str, Any]:

@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, sparse
 from sklearn import svm as reference
-from sklearn.datasets import load_breast_cancer, make_classification
+from sklearn.datasets import load_breast_cancer, load_wine, make_classification
+from sklearn.preprocessing import PolynomialFeatures
 
 from skedu.svm import LinearSVC
 
@@ -83,3 +84,34 @@ def test_large_units_give_the_hard_margin(loss, shape):
     model = LinearSVC(loss=loss, fit_intercept=False).fit(1e4 * X, y)
     assert_allclose(1e4 * model.coef_[0], -residual[:-1] / residual[-1], atol=1e-3)
     assert model.n_iter_ < 200
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_the_dual_and_the_primal_agree(loss, monkeypatch):
+    rng = np.random.default_rng(0)
+    for _ in range(25):
+        n_rows, n_features = rng.integers(6, 300), rng.integers(1, 40)
+        X = rng.normal(rng.choice([0, 3]), 1, (n_rows, n_features)).round(rng.choice([0, 6]))
+        z = X @ rng.normal(size=n_features) + rng.choice([0, 2]) * rng.normal(size=n_rows)
+        y, weight = z.argsort().argsort() < n_rows // 2, rng.integers(0, 9, n_rows)
+        model, reached = LinearSVC(loss=loss, C=10 ** rng.uniform(-3, 2)), []
+        for most in (np.inf, 0):
+            monkeypatch.setattr(LinearSVC, "_most_rows_for_dual", lambda *_, most=most: most)
+            model.fit(X, y, weight)
+            slack = np.maximum(1 - (2 * y - 1) * model.decision_function(X), 0)
+            w = np.r_[model.coef_[0], model.intercept_]
+            reached.append(w @ w / 2 + model.C * weight @ slack ** (1 if loss == "hinge" else 2))
+            assert model.history_["loss"][-1] == pytest.approx(reached[-1])
+        assert reached[0] == pytest.approx(reached[1], rel=2e-6)
+
+
+def test_raw_powers_reach_the_optimum():
+    X, y = load_wine(return_X_y=True)
+    X, sign = PolynomialFeatures(7).fit_transform(X[:, [0, 12]]), np.where(y == 1, 1.0, -1.0)
+    model = LinearSVC(fit_intercept=False).fit(X, sign)
+    # The optimum is the ridge regression of the rows inside its margin, which QR can solve.
+    inside = sign * model.decision_function(X) < 1
+    Q = np.linalg.qr(np.vstack([X[inside], np.eye(X.shape[1]) / np.sqrt(2)]))[0]
+    target = np.r_[sign[inside], np.zeros(X.shape[1])]
+    least = np.sum((target - Q @ (Q.T @ target)) ** 2)
+    assert model.history_["loss"][-1] == pytest.approx(least, rel=1e-5)

@@ -1,16 +1,12 @@
-"""Solvers for one soft-margin problem, ``sum(share * loss(y, A v)) + penalty(v)``.
+"""Newton's method for one soft-margin problem, ``sum(share * loss(y, A v)) + penalty(v)``.
 
-Each has `step`, `done`, `converged`, the weights `V` and the objective's `value`.
+Each solver has `step`, `done`, `converged`, the weights `V` and the objective's `value`.
 """
-
-from collections.abc import Callable
 
 import numpy as np
 
-from skedu._core.jit import jit
 from skedu.linear_model._newton import Newton
 from skedu.linear_model._objective import Design, Objective
-from skedu.linear_model._rows import add_row, borrowing, dot, shuffle, unpack
 from skedu.losses import Hinge, SquaredHinge
 
 _NARROWEST_CORNER = 1e-5
@@ -18,7 +14,6 @@ _NARROWEST_CORNER = 1e-5
 _EASY_PENALTY = 0.01
 _FALL_OF_PENALTY = 10.0
 _ROUGHLY = 0.02
-_VALUES_PER_CALL = 2**27
 
 
 class _Easing:
@@ -132,91 +127,4 @@ class PrimalHinge:
             newton.restart(tol=max(min(duality_gap / 100, newton.tol), self._tol / 100))
 
 
-class DualDescent:
-    """Coordinate descent on the dual, where each step reads a single row: best for sparse text.
-
-    The dual maximises ``sum(a) - |w|**2 / 2`` for ``w = sum(a y x)`` and ``0 <= a <= C``. For the
-    squared hinge, a has no upper limit and costs ``a**2 / (4 C)`` instead. Progress is slow where
-    columns differ widely in size, and the `fallback` solver then takes over.
-    """
-
-    def __init__(
-        self,
-        design: Design,
-        y: np.ndarray,
-        share: np.ndarray,
-        tol: float,
-        is_squared: bool,
-        fallback: Callable[[], PrimalHinge | PrimalSquaredHinge],
-    ) -> None:
-        self.design, self._y, self._tol, self._fallback = design, y, max(tol, 1e-13), fallback
-        self._loss = SquaredHinge() if is_squared else Hinge()
-        self._rows, self._C = unpack(design.A), share / design.l2[0]
-        self._limit = np.where(share > 0, np.inf, 0.0) if is_squared else self._C
-        self._softness = is_squared / (2 * np.where(share > 0, self._C, 1.0))
-        self._curvature = design.row_sizes + self._softness + 1e-300
-        self._a, self.V = np.zeros(len(y)), np.zeros((1, design.A.shape[1]))
-        self._moving, self._shuffler = np.flatnonzero(share), 1
-        self._gaps: list[float] = []
-        self._successor: PrimalHinge | PrimalSquaredHinge | None = None
-        self.done = self.converged = False
-
-    def step(self) -> None:
-        """Sweep over the rows that may still move, then measure the duality gap on all."""
-        if len(self._gaps) > 12 and not min(self._gaps[-10:]) < min(self._gaps[:-10]) / 2:
-            self._successor = self._successor or self._fallback()
-        if successor := self._successor:
-            successor.step()
-            self.design, self.V, self.value = successor.design, successor.V, successor.value
-            self.done, self.converged = successor.done, successor.converged
-            return
-
-        a, y, w = self._a, self._y, self.V[0]
-        # Sweep for longer the fewer rows move and the more rounds it takes, within Ctrl-C's limit.
-        n_passes = min(2 + len(self._gaps) // 2, 20, _VALUES_PER_CALL // (self.design.A.size + 1))
-        n_sweeps = min(max(n_passes * len(y) // max(len(self._moving), 1), 1), 200)
-        terms = y, self._limit, self._softness, self._curvature
-        self._shuffler = _sweep(
-            *self._rows, *terms, self._moving, n_sweeps, self._shuffler, a, self.V
-        )
-
-        z, softened = self.design.A @ w, self._softness * a
-        primal = w @ w / 2 + self._C @ self._loss.value(y, z)
-        dual = a.sum() - w @ w / 2 - a @ softened / 2
-        self.value = primal * self.design.l2[0]
-        self._gaps.append(primal - dual)
-        self.done = self.converged = primal - dual <= self._tol * primal
-        # A row at a bound is left out for now if it is pressed against it harder than any other
-        # row wants to move.
-        slope = y * z - 1 + softened
-        pressure = np.where(a == 0, slope, np.where(a == self._limit, -slope, -np.abs(slope)))
-        self._moving = np.flatnonzero((pressure < -pressure.min() / 4) & (self._limit > 0))
-
-
-@borrowing
-@jit
-def _sweep(
-    values: np.ndarray,
-    columns: np.ndarray | None,
-    starts: np.ndarray,
-    y: np.ndarray,
-    limit: np.ndarray,
-    softness: np.ndarray,
-    curvature: np.ndarray,
-    moving: np.ndarray,
-    n_sweeps: int,
-    shuffler: int,
-    a: np.ndarray,
-    V: np.ndarray,
-) -> int:
-    """Move each multiplier to its own optimum, in random order, and keep the weights in step."""
-    for _ in range(n_sweeps):
-        shuffler = shuffle(moving, shuffler)
-        for i in moving:
-            start, stop = starts[i], starts[i + 1]
-            slope = y[i] * dot(values, columns, start, stop, V, 0) - 1 + softness[i] * a[i]
-            best = min(max(a[i] - slope / curvature[i], 0.0), limit[i])
-            if best != a[i]:
-                add_row(values, columns, start, stop, (best - a[i]) * y[i], V, 0)
-                a[i] = best
-    return shuffler
+Primal = PrimalHinge | PrimalSquaredHinge
