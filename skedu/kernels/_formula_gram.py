@@ -29,7 +29,9 @@ class FormulaGram(Gram):
     """Every built-in kernel is a function of ``t = x.z + offset(x) + offset(z)``.
 
     Gamma goes into the points' scale. The offsets add up to `coef0`, or for the distance kernels
-    they complete the square, ``t = -|x - z|**2 / 2``.
+    they complete the square, ``t = -|x - z|**2 / 2``. `_loops.apply_formula` has the functions.
+
+    `_X` and `_Z` are pairs: [0] has the scaled points, and [1] their offsets.
     """
 
     def __init__(self, formula: Formula, X: Matrix, Z: Matrix) -> None:
@@ -39,8 +41,10 @@ class FormulaGram(Gram):
         self._of_distance = name in ("rbf", "exponential")
         same, Z = X is Z, densified(Z)
         self._is_sparse = sparse.issparse(Z)
-        X = Z if same else sparse.csr_array(X) if self._is_sparse else as_dense(X)
+        in_format_of_Z = sparse.csr_array if self._is_sparse else as_dense
+        X = Z if same else in_format_of_Z(X)
         self._given = X, Z
+        #: The error of each column's values in a `rough` copy; None while they are exact.
         self._errors: np.ndarray | None = None
 
         self._scale = {"linear": 1.0, "exponential": gamma}.get(name, math.sqrt(gamma))
@@ -62,7 +66,7 @@ class FormulaGram(Gram):
                 "sklearn.preprocessing.StandardScaler, or lower gamma or degree."
             )
         # A root magnifies rounding near a distance of 0, and so do widely spread points.
-        self._careful = name == "exponential" or (name == "rbf" and self.bound > 1e5)
+        self._may_cancel = name == "exponential" or (name == "rbf" and self.bound > 1e5)
         if name not in ("linear", "poly"):
             self.bound = 1.0
 
@@ -84,7 +88,7 @@ class FormulaGram(Gram):
         return (points, norms), largest
 
     def rough(self) -> Gram:
-        if self.formula.name != "rbf" or self._careful or self._is_sparse:
+        if self.formula.name != "rbf" or self._may_cancel or self._is_sparse:
             return self
         rough = copy.copy(self)
         rough._Z = _in_float32(self._Z)
@@ -106,10 +110,10 @@ class FormulaGram(Gram):
         def tile_of(rows: np.ndarray) -> np.ndarray:
             if self._is_sparse:
                 tile = np.add.outer(self._X[1][rows], self._Z[1][columns])
-                _loops.add_sparse_products(_parts(self._X[0]), rows, _parts(chosen), tile)
+                _loops.add_sparse_products(_csr_arrays(self._X[0]), rows, _csr_arrays(chosen), tile)
             else:
                 tile = _loops.dense_arguments(self._X, rows, self._Z, columns)
-            if self._careful:
+            if self._may_cancel:
                 self._subtract_close_points(tile, rows, columns)
             _loops.apply_formula(self._code, tile.reshape(-1))
             return tile
@@ -127,9 +131,9 @@ class FormulaGram(Gram):
 
     def evaluate(self, products: list[Product]) -> list[np.ndarray]:
         if self.formula.name == "linear" and (self._is_sparse or self._Z[0].shape[1] > 32):
-            X, Z = self._X[0], self._Z[0]
+            X, Z = self._X[0], self._Z[0]  # K w = X (Z' w) needs no kernel values at all
             return [_rows_times(X, p.rows, Z[p.columns].T @ p.weights) for p in products]
-        if self._careful or self._is_sparse or not products:
+        if self._may_cancel or self._is_sparse or not products:
             return super().evaluate(products)
 
         rows, columns, weights = map(np.concatenate, zip(*products, strict=True))
@@ -154,7 +158,9 @@ class FormulaGram(Gram):
         for rows, columns, _ in products:
             work_per_row = (len(columns) + 4) * (self._Z[0].shape[1] + 20)
             n_parts = min(len(rows) * work_per_row // _WORK_PER_TASK, len(rows) // 384) + 1
-            for part in blocks(len(rows), len(rows) // (n_parts + n_parts % 2 * (n_parts > 1)) + 1):
+            if n_parts > 1:
+                n_parts += n_parts % 2  # an even number leaves neither of two threads waiting
+            for part in blocks(len(rows), len(rows) // n_parts + 1):
                 if work >= _WORK_PER_TASK / 3:
                     tasks.append([])
                     work = 0
@@ -180,7 +186,7 @@ def _squared_norms(X: Matrix) -> np.ndarray:
     return X.multiply(X).sum(axis=1) if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
 
 
-def _parts(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _csr_arrays(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return X.data, X.indices, X.indptr
 
 

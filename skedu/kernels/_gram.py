@@ -124,7 +124,7 @@ class SymmetricStoredGram(StoredGram):
         super().__init__(matrix, rows, rows)
 
     def evaluate(self, products: list[Product]) -> list[np.ndarray]:
-        # A few whole columns are wanted, and the equal rows lie together in memory.
+        # A few whole columns are wanted. By symmetry they are rows, which lie together in memory.
         def value(product: Product) -> np.ndarray:
             rows, result = self._rows[product.rows], np.zeros(len(product.rows))
             order = np.argsort(rows)

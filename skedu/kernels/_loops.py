@@ -8,7 +8,7 @@ from skedu._core.jit import jit
 
 #: The built-in kernels, in the order of the numbers that stand for them in compiled code.
 KERNEL_NAMES = ("linear", "poly", "rbf", "exponential", "sigmoid")
-LINEAR, POLY, RBF, EXPONENTIAL, SIGMOID = range(5)
+POLY, RBF, EXPONENTIAL, SIGMOID = range(1, 5)
 
 _LOG2_E = math.log2(math.e)
 _LN_2 = math.log(2)
@@ -27,6 +27,7 @@ def _exp(t: float) -> float:
     series = 0.0
     for coefficient in _TAYLOR:
         series = series * r + coefficient
+    # 2**k is made by writing k into the exponent bits of a float.
     return series * np.int64((np.int64(k) + 1023) << 52).view(np.float64)
 
 
@@ -47,7 +48,15 @@ def _exp_roughly(t: np.ndarray) -> None:
 def apply_formula(formula: tuple[int, int], t: np.ndarray) -> None:
     """Turn each t into the kernel's value, in place.
 
-    t is ``gamma x.z + coef0``, or for the distance kernels minus the scaled squared distance.
+    ===========  ============================  ==================
+    kernel       t                             value
+    ===========  ============================  ==================
+    linear       ``x.z``                       ``t``
+    poly         ``gamma x.z + coef0``         ``t**degree``
+    sigmoid      ``gamma x.z + coef0``         ``tanh(t)``
+    rbf          ``-gamma |x - z|**2``         ``exp(t)``
+    exponential  ``-(gamma |x - z|)**2``       ``exp(-sqrt(-t))``
+    ===========  ============================  ==================
     """
     kind, degree = formula
     if kind == RBF:
@@ -137,14 +146,16 @@ def add_kernel_sums(
     Without a formula, this is the RBF kernel in float32.
     """
     for job in range(len(jobs)):
-        for left in range(jobs[job, 2], jobs[job, 3], 512):
-            right = min(left + 512, jobs[job, 3])
+        first_row, stop_row = jobs[job, 0], jobs[job, 1]
+        first_column, stop_column = jobs[job, 2], jobs[job, 3]
+        for left in range(first_column, stop_column, 512):
+            right = min(left + 512, stop_column)
             chosen = _as_columns(Z, columns[left:right])
             height = min(max(len(chosen), 2**15 // weights.itemsize // (right - left), 16), 256)
             tile = np.empty((height, right - left), weights.dtype)
             sums = np.empty((height, weights.shape[1]), weights.dtype)
-            for top in range(jobs[job, 0], jobs[job, 1], height):
-                count = min(height, jobs[job, 1] - top)
+            for top in range(first_row, stop_row, height):
+                count = min(height, stop_row - top)
                 np.dot(_as_rows(X, rows[top : top + count]), chosen, tile[:count])
                 if formula is None:
                     _exp_roughly(tile[:count].reshape(-1))

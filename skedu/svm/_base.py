@@ -109,21 +109,23 @@ class BaseKernelMachine(IterativeEstimator):
         norms = np.sqrt([max(dual.squared_norm(), 0.0) for dual in duals])
         self.margin_ = np.divide(1, norms, out=np.full(len(duals), np.inf), where=norms > 0)
         self.fit_status_ = int(solver.imprecise or not solver.finished)
+        self._warn_if_short_of_tol(solver, progress)
 
+    def _warn_if_short_of_tol(self, solver: DualSolver, progress: Progress) -> None:
         if solver.imprecise:
             warnings.warn(
                 f"Rounding errors kept {type(self).__name__} from reaching tol={self.tol}: C or "
                 "the kernel's values are too large. Lower C, or scale the columns with "
                 "sklearn.preprocessing.StandardScaler.",
                 ConvergenceWarning,
-                stacklevel=5,
+                stacklevel=6,
             )
         elif not (solver.finished or progress.stopped):
             warnings.warn(
                 f"{type(self).__name__} stopped at max_iter={self.max_iter} before reaching "
                 f"tol={self.tol}. Raise max_iter, or set it to -1 for no limit.",
                 ConvergenceWarning,
-                stacklevel=5,
+                stacklevel=6,
             )
 
     def _attributes(
@@ -154,9 +156,9 @@ class BaseKernelMachine(IterativeEstimator):
         return FormulaGram(formula_of(self, self.gamma_), X, self.support_vectors_)
 
     def _decisions(self, X: Any) -> np.ndarray:
-        """``f(x) + b`` for each row, with a column for each dual."""
+        """``sum(alpha[i] * y[i] * K(x[i], x)) + b`` for each row x, with a column for each dual."""
         X = self._check_X(X, reset=False)
-        if self._coef is not None:
+        if self._coef is not None:  # the linear kernel's sum is w.x
             return X @ self._coef.T + self.intercept_
         if not len(self.support_):
             return np.tile(self.intercept_, (X.shape[0], 1))
@@ -166,4 +168,5 @@ class BaseKernelMachine(IterativeEstimator):
         return sums
 
     def _kernel_sums(self, gram: Gram, n_rows: int) -> np.ndarray:
+        """The decision values without b, from the kernel between the rows and support vectors."""
         raise NotImplementedError

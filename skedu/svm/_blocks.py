@@ -55,7 +55,7 @@ class BlockMatrices:
         for view in self._factor_views:
             if dpotrf(view, lower=1, clean=0, overwrite_a=1)[1]:
                 raise ArithmeticError("the block is not positive definite")
-        ones = np.ones(len(diagonal))
+        ones = np.ones(len(diagonal))  # A', which becomes the solution of L u = A'
         _forward(self._factors, self.sizes, ones)
 
         def solve(x: Vector, y: Vector) -> None:
@@ -112,6 +112,7 @@ def _dot(u: Vector, v: Vector) -> float:
 
 @jit
 def _curvatures(values: Vector, sizes: Vector, result: Vector) -> None:
+    """The mean of ``K[i, i] - K[i, j]``, where j is half a block away from i."""
     offset = 0
     for block, m in enumerate(sizes):
         total = 0.0

@@ -6,6 +6,9 @@ With the signed multipliers ``beta = y * alpha``, both machines solve
 
 and predict ``f(x) + b``, where ``f(x) = sum(beta[i] * kernel(x[i], x))``.
 
+For `SVC` the target is y. Then ``target' beta = sum(alpha)`` and ``sum(beta) = sum(alpha * y)``,
+so this is the lecture's dual, negated to be a minimum.
+
 The optimality (KKT) conditions compare b with the residuals ``target - f``: b is at least the
 residual of every multiplier that may still rise, and at most that of every one that may fall.
 """
@@ -15,6 +18,9 @@ from typing import Self
 import numpy as np
 
 from skedu._core.jit import jit
+
+#: Added to a multiplier's wish to move: [0] if its bound bars the way, [1] if not.
+_BARRED = np.array([-np.inf, 0.0])
 
 
 class Dual:
@@ -33,6 +39,7 @@ class Dual:
         self.f = np.zeros(len(rows))
         #: The linear kernel's weights, if they were solved for along with beta.
         self.w: np.ndarray | None = None
+        #: ``beta' K beta / 2 - target' beta``.
         self.objective = 0.0
         self.n_iter = 0
         self.target_range = float(target.max() - target.min())
@@ -63,16 +70,16 @@ class Dual:
     def watch(self, places: np.ndarray) -> None:
         """From now on, measure the optimality conditions at these places of `rows` only."""
         self.watched_places = places
-        sides = range(0, len(self.beta), len(self.rows))
+        offsets = range(0, len(self.beta), len(self.rows))  # one for each multiplier of a row
         #: The multipliers of the watched rows.
-        self.watched = np.concatenate([places + side for side in sides])
+        self.watched = np.concatenate([places + offset for offset in offsets])
         #: Their wishes to rise (the residual, or -inf at the bound) and to fall (minus it).
         self.wishes = np.empty((2, len(self.watched)))
         self.measure()
 
     def measure(self) -> None:
         """Find the limits on b after beta and f have changed; `violation` is how far they cross."""
-        self.b_at_least, self.b_at_most, self.n_free, self.b_on_margin = _measure(
+        self.b_at_least, self.b_at_most, self.n_free, self.b_on_margin = _limits_on_b(
             self.watched, self.f, self.target, self.beta, self.lower, self.upper,
             self.wishes,
         )  # fmt: skip
@@ -85,15 +92,15 @@ class Dual:
 
     @property
     def is_optimal(self) -> bool:
+        """Whether some b meets the optimality conditions of all watched rows, closely enough."""
         return self.violation <= self.goal
 
     def restricted_to(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows of some multipliers, and their `Subproblem.vectors`."""
         places = chosen % len(self.rows)
-        vectors = np.array(
-            [self.target[chosen], self.beta[chosen], self.lower[chosen], self.upper[chosen]]
-        )
-        vectors[0] -= self.f[places] + (self.b_at_least + self.b_at_most) / 2
+        guess_of_b = (self.b_at_least + self.b_at_most) / 2
+        residual = self.target[chosen] - (self.f[places] + guess_of_b)
+        vectors = np.array([residual, self.beta[chosen], self.lower[chosen], self.upper[chosen]])
         return self.rows[places], vectors
 
     def coefficients(self) -> np.ndarray:
@@ -119,12 +126,13 @@ class Dual:
 
     def gap(self) -> float:
         """The primal objective minus the dual one, which bounds the distance to the optimum."""
+        # In classification, the sum of C * slack - alpha * (1 - y * (f + b)) over the rows.
         error = (self.target.reshape(-1, len(self.f)) - self.f).ravel() - self.intercept()
         return float((np.where(error > 0, self.upper, self.lower) - self.beta) @ error)
 
 
 @jit
-def _measure(
+def _limits_on_b(
     watched: np.ndarray,
     f: np.ndarray,
     target: np.ndarray,
@@ -133,11 +141,13 @@ def _measure(
     upper: np.ndarray,
     wishes: np.ndarray,
 ) -> tuple[float, float, int, float]:
+    """Fill `wishes`; return b's limits, the number of free multipliers and their mean residual."""
     most_rise = most_fall = -np.inf
     n_free, free_residuals = 0, 0.0
     for k in range(len(watched)):
         i = np.uintp(watched[k])
-        residual = target[i] - f[np.uintp(watched[k] - len(f) * (watched[k] >= len(f)))]
+        place = watched[k] - len(f) * (watched[k] >= len(f))  # i % len(f), without dividing
+        residual = target[i] - f[np.uintp(place)]
         may_rise, may_fall = beta[i] < upper[i], beta[i] > lower[i]
         # Looked up, not branched on: which way a multiplier may go is unpredictable.
         wishes[0, k] = rise = residual + _BARRED[np.uintp(may_rise)]
@@ -146,6 +156,3 @@ def _measure(
         n_free += may_rise & may_fall
         free_residuals += residual * (may_rise & may_fall)
     return most_rise, -most_fall, n_free, free_residuals / max(n_free, 1)
-
-
-_BARRED = np.array([-np.inf, 0.0])

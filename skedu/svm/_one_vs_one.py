@@ -27,7 +27,7 @@ def _sides(n_classes: int) -> sparse.csr_array:
 
 def votes(decisions: np.ndarray, n_classes: int) -> np.ndarray:
     """How many pairs each class wins."""
-    # A class starts out winning every pair in which it is second.
+    # Class k is second in k pairs. Count those as won, then move a vote wherever the first wins.
     return (_sides(n_classes) @ (decisions.T > 0)).T + np.arange(n_classes)
 
 

@@ -1,4 +1,4 @@
-r"""The one call of `cvxopt.solvers.qp`, for programs of the form
+"""The one call of `cvxopt.solvers.qp`, for programs of the form
 
     minimise  x'Px / 2 + q'x   subject to   Ax = b   and   lower <= x[:n] <= upper.
 
@@ -38,7 +38,7 @@ class Point(NamedTuple):
     x: Vector
     #: The multipliers of the equalities.
     y: Vector
-    #: The distance to each bound.
+    #: The distance to each bound: cvxopt's slack, not that of the soft margin.
     slack: Vector
     #: The multiplier of each bound: how hard the objective pushes against it.
     pressure: Vector
@@ -56,6 +56,7 @@ def solve_qp(
     """Return cvxopt's last iterate, and whether its status is "optimal"."""
     n = len(lower)
 
+    # cvxopt's convention for a matrix M given as a function: v = alpha * M u + beta * v.
     def P(u: Any, v: Any, alpha: float = 1.0, beta: float = 0.0) -> None:
         _combine(alpha, matrices.p_times(_view(u)), beta, _view(v))
 
@@ -102,6 +103,7 @@ def solve_qp(
 
 
 def _view(column: Any) -> Vector:
+    """A cvxopt column as a NumPy array that shares its memory."""
     return np.frombuffer(column)
 
 

@@ -1,4 +1,11 @@
-"""Solves a list of duals together, a round at a time: one for each pair of classes."""
+"""The loop that solves duals: one for regression, or one for each pair of classes.
+
+In each round, every dual (`_dual`) that is not yet optimal does this:
+
+1. Choose a working set of multipliers, which in a small dual is all of them (`_working_sets`).
+2. Hold the others fixed, and let cvxopt solve for these (`_step`, `_qp`).
+3. Add their change to ``f = K beta``, and measure the optimality conditions again (`_upkeep`).
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,6 +24,8 @@ from skedu.svm._working_sets import WHOLE, WorkingSets
 _MULTIPLIERS_PER_CALL = 2500
 #: The bound on alpha times K under a hard margin: one below 1e-5 of the data's radius is none.
 _HARD_MARGIN_LIMIT = 1e10
+#: Kernel values in float32 pay from this many rows on, unless a larger C magnifies their errors.
+_ROWS_WORTH_FLOAT32, _LARGEST_C_FOR_FLOAT32 = 2000, 1000
 
 
 class NotSeparableError(ValueError):
@@ -30,6 +39,8 @@ class NotSeparableError(ValueError):
 
 
 class _Task(NamedTuple):
+    """A dual, with what chooses its working sets and what keeps its f."""
+
     dual: Dual
     sets: WorkingSets
     upkeep: Upkeep
@@ -62,23 +73,26 @@ class DualSolver:
             for dual in duals:
                 dual.limit_multipliers(limit * dual.target_range)
 
-        is_large = sum(len(dual.rows) for dual in duals) > 2000
-        self._rough = gram.rough() if is_large and largest_C < 1000 else gram
+        is_large = sum(len(dual.rows) for dual in duals) > _ROWS_WORTH_FLOAT32
+        self._rough = gram.rough() if is_large and largest_C < _LARGEST_C_FOR_FLOAT32 else gram
         # A step holds its kernel block, a scaled copy and a Cholesky factor, in float64.
-        largest = max(int((cache_size * 2**20 / 24) ** 0.5), WHOLE)
-        in_crowd = len(duals) > 6
+        largest_set = max(int((cache_size * 2**20 / 24) ** 0.5), WHOLE)
+        #: The duals that need more steps.
         self._open = [
             _Task(
-                d, WorkingSets(d, gram, largest, in_crowd), Upkeep(d, gram, self._rough, shrinking)
+                dual,
+                WorkingSets(dual, gram, largest_set, one_of_many=len(duals) > 6),
+                Upkeep(dual, gram, self._rough, shrinking),
             )
-            for d in duals
-            if d.violation > 0
+            for dual in duals
+            if dual.violation > 0
         ]
         for task in self._open:
             self._set_tolerance(task.dual, task.dual.target_range)
 
     @property
     def finished(self) -> bool:
+        """Whether no dual is left that another round could improve."""
         return not self._open
 
     def _plan_for_linear_kernel(self, largest_C: float) -> float:
@@ -94,7 +108,8 @@ class DualSolver:
         return 15 if self._X.shape[1] <= 256 else np.inf
 
     def _kernel_size(self) -> float:
-        if self._rounds_before_whole:
+        """The squared length against which a hard margin counts as too narrow."""
+        if self._rounds_before_whole > 0:
             return self._gram.bound or 1.0
         # Solved whole, the dual can find a margin along the narrowest column.
         ranges = np.ptp(as_dense(self._X), axis=0)
@@ -127,6 +142,7 @@ class DualSolver:
         self._open = [task for group in self._groups() for task in self._step(group)]
 
     def _groups(self) -> Iterator[list[_Task]]:
+        """The open duals, in groups that share a call of cvxopt."""
         group, total = [], 0
         for task in self._open:
             group.append(task)
@@ -138,17 +154,21 @@ class DualSolver:
     def _step(self, group: list[_Task]) -> Iterator[_Task]:
         """Improve each dual of the group, and yield those that need more steps."""
         steps = improve([task.sets.subproblem() for task in group])
-        shifts = self._rough.evaluate(
-            [t.upkeep.shift_for(*t.sets.take(step)) for t, step in zip(group, steps, strict=True)]
-        )
+        products = []
+        for task, step in zip(group, steps, strict=True):
+            rows, change = task.sets.adopt(step)
+            products.append(task.upkeep.shift_for(rows, change))
+        shifts = self._rough.evaluate(products)
+
         for task, step, shift in zip(group, steps, shifts, strict=True):
             dual = task.dual
             task.upkeep.apply(shift)
             self._require_margin(dual)
-            if dual.is_optimal or step.gain <= 0 or dual.n_iter % 8 == 0:
+            is_stuck = step.gain <= 0
+            if dual.is_optimal or is_stuck or dual.n_iter % 8 == 0:
                 self._set_tolerance(dual, dual.f.max() - dual.f.min())
-            if dual.is_optimal or step.gain <= 0:
-                task.upkeep.catch_up()
+            if dual.is_optimal or is_stuck:
+                task.upkeep.catch_up()  # the rows that were set aside may yet object
             if not dual.is_optimal and step.gain > 0:
                 yield task
             elif max(dual.violation, dual.tolerance) > max(self._tol, 1e-3) * dual.target_range:
@@ -162,6 +182,7 @@ class DualSolver:
             self._require_margin(dual)
 
     def _require_margin(self, dual: Dual) -> None:
+        """Without a hard margin to find, the multipliers grow without end."""
         if self._is_hard and np.abs(dual.beta).max() > (dual.upper - dual.lower).max() / 2:
             raise NotSeparableError
 

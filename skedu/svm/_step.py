@@ -42,20 +42,20 @@ def improve(problems: list[Subproblem]) -> list[Step]:
     violation = np.array([p.violation for p in problems])
     accuracy = min(p.accuracy / p.violation for p in problems)
     blocks = [p.K for p in problems]
-    matrices = (
-        BlockMatrices(blocks) if len(beta) == sum(map(len, blocks)) else TwinMatrices(*blocks)
-    )
-    per_block, spread = matrices.a_times, matrices.a_transposed_times
+    has_twins = len(beta) > sum(map(len, blocks))
+    matrices = TwinMatrices(*blocks) if has_twins else BlockMatrices(blocks)
+    # A has a row of ones for each block: it sums over a block, and A' repeats a value along one.
+    block_sums, repeat = matrices.a_times, matrices.a_transposed_times
 
     # Each program is scaled so that its gradient and a typical step x are about 1.
-    width = per_block(upper - lower) / matrices.sizes
+    width = block_sums(upper - lower) / matrices.sizes
     unit = violation / np.maximum(matrices.curvatures(), violation / width)
     matrices.scale(unit / violation)
-    units, q = spread(unit), -residual / spread(violation)
+    units, q = repeat(unit), -residual / repeat(violation)
     below, above = (beta - lower) / units, (upper - beta) / units
 
     def gain_of(x: Vector) -> Vector:
-        return -per_block(x * (q + matrices.p_times(x) / 2))
+        return -block_sums(x * (q + matrices.p_times(x) / 2))
 
     best, best_gain = beta, np.zeros(len(problems))
     point = _start(q, below, above, 2.0, len(problems))
@@ -65,10 +65,11 @@ def improve(problems: list[Subproblem]) -> list[Step]:
             abstol=len(q) * (strictness * accuracy) ** 2, reltol=0.0,
             feastol=strictness * accuracy, maxiters=40,
         )  # fmt: skip
-        new, held = beta + point.x * units, (point.slack < point.pressure).reshape(2, -1)
+        new = beta + point.x * units
+        held = (point.slack < point.pressure).reshape(2, -1)
         round_to_bounds(new, held, beta, lower, upper, matrices.sizes, unit)
         gain = gain_of((new - beta) / units)
-        best = np.where(spread(gain > best_gain), new, best)
+        best = np.where(repeat(gain > best_gain), new, best)
         best_gain = np.fmax(gain, best_gain)
         if not optimal:  # from the middle of the box it also reaches a solution that is far away
             point = _start(q, below, above, np.inf, len(problems))

@@ -246,6 +246,7 @@ class SVC(ClassifierMixin, BaseKernelMachine):
         return -1.0 if len(self.classes_) == 2 else 1.0
 
     def _model(self, training: TrainingSet, duals: list[Dual]) -> dict[str, Any]:
+        """The fitted attributes, read off the duals as they stand."""
         # A row has a coefficient for each other class, in their order.
         n_classes = len(self.classes_)
         coefficients = np.zeros((n_classes - 1, len(training.y)))

@@ -29,10 +29,11 @@ class TrainingSet:
             raise ValueError(
                 f"A precomputed kernel must be a square matrix, but X has shape {X.shape}."
             )
+        # Precomputed rows are told apart by position alone, so none are merged.
         identity = np.arange(len(y), dtype=np.float64)[:, None] if precomputed else X
         merged = merge_equal_rows(identity, y, weight)
         # In order of content, a working set would start out in one corner of the data.
-        order = scrambled(len(merged.first))
+        order = _scrambled(len(merged.first))
         rows = merged.first[order]
         self.y, self.weight = y[rows], merged.weight[order]
         #: For each of the caller's rows, its row here, or -1.
@@ -44,7 +45,8 @@ class TrainingSet:
         if precomputed:
             self.gram = SymmetricStoredGram(X, rows)
         elif callable(machine.kernel):
-            self.gram = CallableGram(machine.kernel, X := X[rows], X)
+            X = X[rows]
+            self.gram = CallableGram(machine.kernel, X, X)
         else:
             X = densified(X[rows])
             self.gamma = _choose_gamma(machine, X, self.weight)
@@ -59,9 +61,8 @@ class TrainingSet:
         """Whether the same row comes with two different targets."""
         X, weight = self.given_X, self._given_weight
         with_targets = merge_equal_rows(X, self.y[self.row_of], weight)
-        return len(merge_equal_rows(X, np.zeros(len(weight)), weight).first) < len(
-            with_targets.first
-        )
+        without_targets = merge_equal_rows(X, np.zeros(len(weight)), weight)
+        return len(without_targets.first) < len(with_targets.first)
 
     def weights_of(self, dual: Dual) -> np.ndarray:
         """The linear kernel's ``w = sum(beta[i] * x[i])``."""
@@ -89,12 +90,13 @@ def formula_of(machine: Any, gamma: float) -> Formula:
 
 
 @functools.lru_cache(maxsize=8)
-def scrambled(n: int) -> np.ndarray:
+def _scrambled(n: int) -> np.ndarray:
     """A fixed permutation, so that a fit needs no seed."""
     return np.random.default_rng(0).permutation(n)
 
 
 def _choose_gamma(machine: Any, X: Matrix, weight: np.ndarray) -> float:
+    """A given gamma, or ``1 / (n_features * spread**2)``, where "auto" takes a spread of 1."""
     if not isinstance(machine.gamma, str):
         return float(machine.gamma)
     spread = _spread(X, weight, machine.kernel) if machine.gamma == "scale" else 1.0

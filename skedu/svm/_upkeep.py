@@ -6,11 +6,17 @@ that this leaves in f is small beside the violation that is still to be removed.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from skedu.kernels._gram import Gram, Product
 from skedu.svm._dual import Dual
+
+
+class _Checkpoint(NamedTuple):
+    coefficients: np.ndarray
+    violation: float
 
 
 class Upkeep:
@@ -20,8 +26,8 @@ class Upkeep:
         self._dual, self._gram, self._rough = dual, gram, rough
         self._may_shrink = shrinking and len(dual.rows) >= 2000
         self._watched_rows = dual.rows
-        #: The coefficients and the violation at the time when rows were set aside, if any are.
-        self._at_shrink: tuple[np.ndarray, float] | None = None
+        #: The dual at the time when rows were set aside, if any are.
+        self._at_shrink: _Checkpoint | None = None
 
     def shift_for(self, rows: np.ndarray, change: np.ndarray) -> Product:
         """How f changes at the watched rows, to be evaluated by the rough Gram matrix."""
@@ -38,17 +44,18 @@ class Upkeep:
         dual.measure()
         if dual.error > max(dual.violation, dual.tolerance) / 8:
             self._recompute()
-        elif self._at_shrink and dual.violation <= max(dual.goal, self._at_shrink[1] / 30):
+        elif self._at_shrink and dual.violation <= max(dual.goal, self._at_shrink.violation / 30):
             self.catch_up()
         if self._may_shrink and not self._at_shrink and dual.n_iter > 4 and not dual.is_optimal:
             self._shrink()
 
     def _shrink(self) -> None:
+        """Set aside the rows that object to no b between its limits, if they are the majority."""
         dual = self._dual
         in_play = (dual.wishes[0] >= dual.b_at_most) | (dual.wishes[1] >= -dual.b_at_least)
         in_play = in_play.reshape(-1, len(dual.rows)).any(axis=0)
         if np.count_nonzero(in_play) < len(dual.rows) / 2:
-            self._at_shrink = dual.coefficients(), dual.violation
+            self._at_shrink = _Checkpoint(dual.coefficients(), dual.violation)
             dual.watch(np.flatnonzero(in_play))
             self._watched_rows = dual.rows[dual.watched_places]
 
@@ -57,11 +64,12 @@ class Upkeep:
         if self._at_shrink is not None:
             dual = self._dual
             aside = np.delete(np.arange(len(dual.rows)), dual.watched_places)
-            change = dual.nonzero(dual.coefficients() - self._at_shrink[0])
+            change = dual.nonzero(dual.coefficients() - self._at_shrink.coefficients)
             dual.f[aside] += self._rough.evaluate([Product(dual.rows[aside], *change)])[0]
             self._watch_all()
 
     def _recompute(self) -> None:
+        """``f = K beta`` from scratch, with exact kernel values."""
         dual = self._dual
         dual.f = self._gram.evaluate([Product(dual.rows, *dual.support())])[0]
         dual.error = 0.0

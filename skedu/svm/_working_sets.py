@@ -21,15 +21,19 @@ _PATIENCE = 60
 class WorkingSets:
     """The sequence of working sets for one dual."""
 
-    def __init__(self, dual: Dual, gram: Gram, largest: int, in_crowd: bool) -> None:
+    def __init__(self, dual: Dual, gram: Gram, largest: int, one_of_many: bool) -> None:
         self._dual, self._gram, self._largest = dual, gram, largest
         # Many duals share the fixed cost of a call, and then small steps take less arithmetic.
-        self._whole, self._n_new = (WHOLE // 4, 28) if in_crowd else (WHOLE, 64)
+        self._whole, self._n_new = (WHOLE // 4, 28) if one_of_many else (WHOLE, 64)
         n = len(dual.rows)
+        #: Sets have from `_smallest` to `_affordable` multipliers; both grow if progress is slow.
         self._smallest = min(max(int(2 * n**0.5) - 48, self._n_new), largest)
         self._affordable = min(max(400, int(3 * n**0.5)), largest)
+        #: The violation when it had last halved, and the step at which it did.
         self._milestone, self._milestone_iter = np.inf, 0
-        self._roughness, self._was_indefinite = 0.2, False
+        #: The share of the violation that the solution for a working set may leave.
+        self._roughness = 0.2
+        self._was_indefinite = False
         self._free = np.empty(0, np.intp)
 
     @property
@@ -52,25 +56,29 @@ class WorkingSets:
         whole = False
         if self._free_need_a_step():
             self._chosen = self._free
-        elif whole := size >= len(dual.watched):
-            self._chosen = dual.watched
+        elif size >= len(dual.watched):
+            self._chosen, whole = dual.watched, True
         else:
-            kept = self._free[: dual.n_free if size > dual.n_free + 8 else size * 3 // 5]
-            self._chosen = np.empty(size, np.intp)
-            count = _add_worst_violators(
-                dual.watched, dual.wishes, (dual.b_at_most, -dual.b_at_least),
-                kept, np.zeros(len(dual.beta), np.bool_), self._chosen,
-            )  # fmt: skip
-            self._chosen = self._chosen[:count]
+            self._chosen = self._violators_and_free(size)
             # Other multipliers will move this solution anyway, so a rough one is enough.
             accuracy = max(accuracy, self._roughness * min(dual.violation, dual.target_range))
 
         self._rows, self._vectors = dual.restricted_to(self._chosen)
+        # A whole regression has each row twice, and `TwinMatrices` needs K for one copy only.
         rows = self._rows[: len(dual.watched_places)] if whole else self._rows
         K = self._gram.block(rows, rows)
         if not self._gram.is_mercer:
             K, self._was_indefinite = convexified(K)
         return Subproblem(K, self._vectors, dual.violation, accuracy)
+
+    def _violators_and_free(self, size: int) -> np.ndarray:
+        """At most `size` multipliers: the worst violators, then some that are free."""
+        dual = self._dual
+        kept = self._free[: dual.n_free if size > dual.n_free + 8 else size * 3 // 5]
+        thresholds = dual.b_at_most, -dual.b_at_least
+        taken, chosen = np.zeros(len(dual.beta), np.bool_), np.empty(size, np.intp)
+        count = _add_worst_violators(dual.watched, dual.wishes, thresholds, kept, taken, chosen)
+        return chosen[:count]
 
     def _free_need_a_step(self) -> bool:
         """Making an indefinite block convex shortens its step, so every other step is for the
@@ -78,12 +86,23 @@ class WorkingSets:
         dual = self._dual
         if not (self._was_indefinite and dual.n_iter % 2 and len(self._free) > 1):
             return False
-        residuals = dual.restricted_to(self._free)[1][0]
+        _, (residuals, *_) = dual.restricted_to(self._free)
         return np.ptp(residuals) > max(dual.tolerance, dual.violation / 1000)
 
-    def take(self, step: Step) -> tuple[np.ndarray, np.ndarray]:
-        """Adopt the new multipliers; return the rows whose multipliers changed, and by how much."""
+    def adopt(self, step: Step) -> tuple[np.ndarray, np.ndarray]:
+        """Set the new multipliers; return the rows whose multipliers changed, and by how much."""
+        self._grow_if_slow()
         dual, (_, old, lower, upper) = self._dual, self._vectors
+        dual.beta[self._chosen] = step.beta
+        dual.objective -= step.gain
+        self._free = self._chosen[(lower < step.beta) & (step.beta < upper)]
+        change = step.beta - old
+        changed = change.nonzero()[0]
+        return self._rows[changed], change[changed]
+
+    def _grow_if_slow(self) -> None:
+        """Allow larger sets and ask for finer solutions if the violation is slow to halve."""
+        dual = self._dual
         if dual.violation < self._milestone / 2:
             self._milestone, self._milestone_iter = dual.violation, dual.n_iter
         elif dual.n_iter - self._milestone_iter >= _PATIENCE + len(dual.watched) // 200:
@@ -91,13 +110,6 @@ class WorkingSets:
             self._smallest = min(self._smallest * 3 // 2, self._affordable // 2)
             self._roughness /= 4
             self._milestone, self._milestone_iter = dual.violation, dual.n_iter
-
-        dual.beta[self._chosen] = step.beta
-        dual.objective -= step.gain
-        self._free = self._chosen[(lower < step.beta) & (step.beta < upper)]
-        change = step.beta - old
-        changed = change.nonzero()[0]
-        return self._rows[changed], change[changed]
 
 
 @jit
