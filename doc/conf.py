@@ -23,7 +23,7 @@ extensions = [
     "sphinx_copybutton",
     "sphinx_gallery.gen_gallery",
     "benchmark_page",
-    "class_links",
+    "references",
     "source_pages",
 ]
 exclude_patterns = ["_build", "_templates", "**/sg_execution_times.rst", "sg_execution_times.rst"]
@@ -41,7 +41,10 @@ html_static_path = ["_static"]
 html_css_files = ["skedu.css"]
 html_show_sourcelink = False
 html_sidebars = {page: [] for page in ("index", "lectures", "benchmarks", "source/**")}
-html_theme_options = {"header_links_before_dropdown": 6, "navbar_align": "left"}
+html_theme_options = {
+    "navbar_align": "left",
+    "secondary_sidebar_items": {"guide/*": ["page-toc"], "api/generated/*": ["page-toc"]},
+}
 
 sphinx_gallery_conf = {
     "examples_dirs": "../examples",
@@ -53,10 +56,10 @@ sphinx_gallery_conf = {
     "within_subsection_order": "gallery_setup.page_order",
     "minigallery_sort_order": "gallery_setup.place",
     "image_scrapers": ("gallery_setup.save_animations", "matplotlib"),
+    "thumbnail_size": (560, 320),
     "capture_repr": (),
     "nested_sections": False,
     "download_all_examples": False,
     "write_computation_times": False,
     "min_reported_time": float("inf"),
-    "remove_config_comments": True,
 }

@@ -15,8 +15,11 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.text import Text
 
-#: Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
-PALETTE = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#777777")
+#: Okabe and Ito's colours for colour-blind readers, with grey for black; then two of Paul Tol's.
+PALETTE = (
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#777777"),
+    *("#332288", "#882255"),
+)
 
 
 def colour(k: int) -> str:
@@ -31,8 +34,8 @@ def tint(k: int, strength: float = 0.22) -> np.ndarray:
 
 
 def literal(name: Any) -> str:
-    """A user's name as text that matplotlib will not read as a formula."""
-    text = str(name)
+    """A user's name as text that matplotlib will neither read as a formula nor leave out."""
+    text = f" {name}" if str(name).startswith("_") else str(name)
     return text.replace("$", r"\$") if text.count("$") > 1 else text
 
 

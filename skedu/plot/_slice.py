@@ -128,9 +128,12 @@ class Slice:
     def label(self, ax: Axes) -> None:
         """Name the axes, and say under them where the other columns are held."""
         ax.set(**dict(zip(("xlabel", "ylabel"), self.names, strict=False)))
-        held = [f"{self._name(j)} = {literal(value)}" for j, value in self._given.items()]
-        if n_typical := len(self._keys) - len(self.shown) - len(self._given):
-            held.append(f"{n_typical} other column{'s' * (n_typical > 1)} at typical values")
+        # The commonest label, unlike a median, can be far from most rows, so a few are spelt out.
+        labels = [j for j in self._held_rows if j not in self._given and not self._is_numeric(j)]
+        named = self._given | {j: self._columns[j][self._held_rows[j]] for j in labels[:2]}
+        held = [f"{self._name(j)} = {literal(value)}" for j, value in named.items()]
+        if n_typical := len(self._keys) - len(self.shown) - len(named):
+            held.append(f"{n_typical} column{'s' * (n_typical > 1)} at typical values")
         if held:
             ax.annotate(
                 f"slice: {', '.join(held)}",

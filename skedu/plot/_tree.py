@@ -12,7 +12,7 @@ def tree(
     X: Any = None,
     *,
     row: int = 0,
-    max_depth: int | None = 4,
+    max_depth: int | None = 3,
     ax: Axes | None = None,
     **options: Any,
 ) -> Axes:
@@ -26,7 +26,7 @@ def tree(
         Rows, as `model` takes them. If given, one row's path stands out.
     row : int, default=0
         The position of that row in X.
-    max_depth : int or None, default=4
+    max_depth : int or None, default=3
         Deeper branches are left out.
     ax : matplotlib.axes.Axes, optional
         Where to draw; by default on a new figure of a size that suits the tree.

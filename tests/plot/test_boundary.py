@@ -126,7 +126,7 @@ def test_slice_of_a_mixed_table(penguins, kind):
     model, reference = MixedNB().fit(X, y), MixedNB().fit(table, y)
     ax = plot.decision_boundary(model, X, y, at={"island": "Dream", -2: 4000}, resolution=40)
     assert [ax.get_xlabel(), ax.get_ylabel()] == BILL
-    assert "island = Dream, body_mass_g = 4000, 2 other columns" in ax.texts[0].get_text()
+    assert "island = Dream, body_mass_g = 4000, sex = male, 1 column at" in ax.texts[0].get_text()
 
     def predict(points):
         held = {"island": "Dream", "body_mass_g": 4000, "flipper_length_mm": 197, "sex": "male"}

@@ -45,7 +45,7 @@ def test_answering_the_drawn_questions_follows_the_marked_path(penguins):
     model = DecisionTreeClassifier(max_depth=4, random_state=0).fit(X, penguins[1][X.index])
     assert np.isnan(model.tree_.threshold).any()  # a split on categories
     for position in range(0, len(X), 47):
-        ax = plot.tree(model, X, row=position, precision=3)
+        ax = plot.tree(model, X, row=position, max_depth=None, precision=3)
         boxes, row = nodes(ax), X.iloc[position]
         marked = [box for box in boxes.values() if box.get_bbox_patch().get_linewidth() > 1]
         for box, child in itertools.pairwise(marked):
