@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.callback import FitCallback
 
 from skedu._core.drawing import Unwrapped
 
@@ -21,7 +22,7 @@ def fit_and_watch(estimator: Any, X: Any, y: Any, watch: Callable[[int, Any], No
     estimator.set_callbacks(_Watcher(watch)).fit(X, y).set_callbacks()
 
 
-class _Watcher:
+class _Watcher(FitCallback):
     """A callback, in the form that `set_callbacks` takes."""
 
     def __init__(self, watch: Callable[[int, Any], None]) -> None:
