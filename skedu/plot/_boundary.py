@@ -37,7 +37,7 @@ def decision_boundary(
     each support vector.
 
     With more columns than are shown, the picture is a slice through the others. The rows are only
-    projected onto it, so one may lie in the wrong colour and yet be predicted rightly.
+    projected onto it, and one is faint if its other columns get it another class than the slice's.
 
     Parameters
     ----------
@@ -121,15 +121,16 @@ def draw_predictions(
     predicted = predicted.reshape(grid[0].shape)
     target = as_target(model.predict(X) if y is None else y, len(view.points))
     target_name = literal(getattr(y, "name", None) or "target")
+    faint = _misplaced(model, view, X) if hasattr(model, "classes_") else np.zeros(0, bool)
     ax, points = axes(ax), view.points
 
     if hasattr(model, "classes_") and len(grid) == 2:
         _draw_regions(ax, model, view, grid, predicted, probability)
-        scatter_classes(ax, points, target, model.classes_, sizes)
+        scatter_classes(ax, points, target, model.classes_, sizes, faint)
     elif hasattr(model, "classes_"):
         points = np.column_stack([points, _heights(target, model.classes_)])
         _draw_class_curve(ax, model, view, grid, predicted)
-        scatter_classes(ax, points, target, model.classes_, sizes)
+        scatter_classes(ax, points, target, model.classes_, sizes, faint)
         ax.set_ylabel(target_name)
     elif len(grid) == 2:
         _draw_heat_map(ax, grid, predicted, points, target.astype(float), target_name, sizes)
@@ -138,11 +139,21 @@ def draw_predictions(
         _draw_curve(ax, Unwrapped.of(model).final, grid[0], predicted)
         ax.scatter(*points.T, s=18 if sizes is None else sizes, color=tint(0, 0.8), linewidths=0)
         ax.set_ylabel(target_name)
-    view.label(ax)
+    view.label(ax, "\nfaint rows get another class from their other columns" * bool(faint.any()))
     ax.set_xlim(grid[0].min(), grid[0].max())
     if len(grid) == 2:
         ax.set_ylim(grid[1].min(), grid[1].max())
     return ax, points
+
+
+def _misplaced(model: Any, view: Slice, X: Any) -> np.ndarray:
+    """Which rows are predicted otherwise than their projections onto the slice are."""
+    drawn = np.isfinite(view.points).all(axis=1)
+    misplaced = np.zeros(len(drawn), bool)
+    if view.holds_columns and drawn.any():
+        projected = view.evaluate(model.predict, view.points[drawn].T)
+        misplaced[drawn] = np.ravel(model.predict(X))[drawn] != projected.ravel()
+    return misplaced
 
 
 def _draw_regions(

@@ -33,6 +33,7 @@ class Slice:
             self._columns = [column.to_numpy() for column in self._frame.iter_columns()]
         self.shown = self._choose(features)
         self.names = [self._name(j) for j in self.shown]
+        self.holds_columns = len(self.shown) < len(self._keys)
         #: The rows of X in the shown columns, with NaN for gaps.
         self.points = np.column_stack([self._numbers(j) for j in self.shown])
 
@@ -125,7 +126,7 @@ class Slice:
         answers = np.concatenate([method(self.rows_at(points[part])) for part in parts])
         return answers.reshape(grid.shape[1:] + answers.shape[1:])
 
-    def label(self, ax: Axes) -> None:
+    def label(self, ax: Axes, remark: str) -> None:
         """Name the axes, and say under them where the other columns are held."""
         ax.set(**dict(zip(("xlabel", "ylabel"), self.names, strict=False)))
         # The commonest label, unlike a median, can be far from most rows, so a few are spelt out.
@@ -136,7 +137,7 @@ class Slice:
             held.append(f"{n_typical} column{'s' * (n_typical > 1)} at typical values")
         if held:
             ax.annotate(
-                f"slice: {', '.join(held)}",
+                f"slice: {', '.join(held)}{remark}",
                 (0.5, 0),
                 (0, -3),
                 xycoords=ax.xaxis.label,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.colors import LinearSegmentedColormap, to_rgba_array
 
 from skedu._core.drawing import Unwrapped, colour, literal
 
@@ -18,14 +18,14 @@ _MARKERS = "os^DvPX"
 
 
 def scatter_classes(
-    ax: Any, points: np.ndarray, y: np.ndarray, classes: Any = (), sizes: Any = None
+    ax: Any, points: np.ndarray, y: np.ndarray, classes: Any, sizes: Any = None, faint: Any = None
 ) -> None:
     """Draw rows in the colour and shape of their class; `classes` fixes the colours' order."""
     known = np.asarray(classes).tolist()
     labels = known + [label for label in np.unique(y).tolist() if label not in known]
     sizes = np.broadcast_to(mark_size(ax, len(y)) if sizes is None else sizes, len(y))
     for k, label in enumerate(labels):
-        ax.scatter(
+        marks = ax.scatter(
             *points[y == label].T,
             s=sizes[y == label],
             color=colour(k),
@@ -36,6 +36,8 @@ def scatter_classes(
             gid="rows",
             zorder=3,
         )
+        if faint is not None and faint[y == label].any():
+            marks.set_facecolor(to_rgba_array(colour(k), np.where(faint[y == label], 0.3, 1)))
 
 
 def mark_size(ax: Any, n_rows: int) -> float:
@@ -66,8 +68,8 @@ def add_legend(ax: Axes, title: Any = None) -> None:
             framealpha=0.9,
         )
         for drawn, sample in zip(handles, key.legend_handles, strict=True):
-            if drawn.get_gid() == "rows":  # their sizes vary with their number or their weights
-                sample.set_sizes([30])
+            if drawn.get_gid() == "rows":  # the first row may be tiny or faint
+                sample.set(sizes=[30], facecolor=sample.get_facecolor()[0, :3])
 
 
 def by_label(models: Any) -> dict[str, Any]:

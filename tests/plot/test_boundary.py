@@ -161,6 +161,19 @@ def test_array_slice_holds_the_median():
     assert_boundary_is_where_predict_changes(ax, predict, 40)
 
 
+def test_rows_that_the_slice_misrepresents_are_faint(penguins):
+    X, y = penguins[0].assign(sex="male"), penguins[1]
+    model = MixedNB().fit(X, y)
+    held = {"island": "Biscoe", "flipper_length_mm": 200, "body_mass_g": 4000}
+    ax = plot.decision_boundary(model, X, y, at=held, resolution=20)
+    differs = (model.predict(X) != model.predict(X.assign(**held))) & X[BILL].notna().all(axis=1)
+    assert differs.any()
+    for rows in parts(ax, "rows"):
+        expected = differs[y == rows.get_label()]
+        alpha = rows.get_facecolor()[:, 3]
+        assert_array_equal(np.broadcast_to(alpha, len(expected)) < 1, expected)
+
+
 def test_regression_curve_and_tube():
     X = pd.DataFrame({"cost ($) in $": np.linspace(0, 6, 40)})
     y = np.sin(X.iloc[:, 0]).rename("gain")
