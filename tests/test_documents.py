@@ -6,6 +6,8 @@ from pathlib import Path
 from PIL import Image
 from sklearn.utils.estimator_checks import check_estimator
 
+from tests.discovery import public_objects
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -27,3 +29,10 @@ def test_the_estimator_in_the_contributing_guide_passes_the_checks(monkeypatch):
     estimator = run_code_of("CONTRIBUTING.md")[1]["NearestMean"]
     monkeypatch.setitem(globals(), "NearestMean", estimator)  # where pickle will look for it
     check_estimator(estimator(), on_skip=None)
+
+
+def test_api_reference_lists_everything_public():
+    listed = {
+        word for page in ROOT.glob("doc/api/*.rst") for word in page.read_text("utf-8").split()
+    }
+    assert {item.__name__ for item in public_objects()} <= listed

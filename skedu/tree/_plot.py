@@ -79,7 +79,7 @@ def plot_tree(
 
     Examples
     --------
-    >>> from skedu.tree import DecisionTreeClassifier
+    >>> from skedu.tree import DecisionTreeClassifier, plot_tree
     >>> tree = DecisionTreeClassifier().fit([[4], [7], [30]], ["child", "child", "adult"])
     >>> boxes = plot_tree(tree, feature_names=["age"], precision=1)
     >>> print(boxes[0].get_text())

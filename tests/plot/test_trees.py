@@ -23,8 +23,7 @@ from skedu.ensemble import (
     RandomForestClassifier,
 )
 from skedu.naive_bayes import GaussianNB
-from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from skedu.tree._plot import plot_tree
+from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor, plot_tree
 from tests.plot.drawn import assert_no_overlap, parts, vertices
 
 
