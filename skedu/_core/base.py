@@ -71,13 +71,18 @@ def _use_python_scalars(estimator: Any) -> dict[str, np.generic]:
 
 
 def _forget_model(estimator: Any) -> None:
+    """Delete the fitted attributes, so that none outlives the fit that set it."""
     for name in _learnt_by_skedu(estimator):
         if name.endswith("_") and not name.startswith("_"):
             vars(estimator).pop(name, None)
 
 
 def _learnt_by_skedu(estimator: Any) -> set[str]:
-    # A user's subclass may set attributes of its own before it calls ``super().fit``.
+    """The names of the attributes that a new fit may delete.
+
+    A user's subclass may set some of its own before it calls ``super().fit``. So for a subclass,
+    each fit lists in `_learnt` the ones that it has added.
+    """
     return set(getattr(estimator, "_learnt", ()) if _is_users_class(estimator) else vars(estimator))
 
 

@@ -107,9 +107,6 @@ def as_table(X: Any) -> Any:
     return X
 
 
-_as_table = as_table
-
-
 def _is_table(X: Any) -> bool:
     """Whether X is dense, 2-D and not empty; `check_features` deals with the rest."""
     if isinstance(X, np.ndarray):

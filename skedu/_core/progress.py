@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn import get_config
-from sklearn.callback import CallbackSupportMixin, with_callbacks
+from sklearn.callback import CallbackSupportMixin, FitCallback, with_callbacks
 from sklearn.utils.metadata_routing import process_routing
 
 from skedu._core.base import Estimator, Method, fit_method
@@ -126,6 +126,30 @@ class Progress:
             self._end_iteration(None)  # one that the loop left before recording it
             if self._has_callbacks:
                 self._root.call_on_fit_task_end(**self._at_end, reconstruction_attributes={})
+
+
+def fit_and_watch(estimator: Any, X: Any, y: Any, watch: Callable[[int, Any], None]) -> None:
+    """Fit, calling ``watch(iteration, model_so_far)`` after iteration 1, 2 and so on."""
+    estimator.set_callbacks(_Watcher(watch)).fit(X, y).set_callbacks()
+
+
+class _Watcher(FitCallback):
+    """A callback, in the form that `set_callbacks` takes."""
+
+    def __init__(self, watch: Callable[[int, Any], None]) -> None:
+        self._watch, self._n_done = watch, 0
+
+    def setup(self, estimator: Any, context: Any) -> None: ...
+    def teardown(self, estimator: Any, context: Any) -> None: ...
+    def on_fit_task_begin(self, estimator: Any, context: Any) -> None: ...
+
+    def on_fit_task_end(
+        self, estimator: Any, context: Any, *, fitted_estimator: Any = None
+    ) -> None:
+        is_iteration = context.parent is not None
+        if is_iteration and fitted_estimator is not None:
+            self._n_done += 1
+            self._watch(self._n_done, fitted_estimator)
 
 
 def _hook_arguments(estimator: Any, X: Any, y: Any, sample_weight: Any) -> list[dict[str, Any]]:

@@ -15,9 +15,10 @@ from sklearn.pipeline import make_pipeline
 
 from skedu._core.drawing import Unwrapped
 from skedu._core.params import integer
+from skedu._core.progress import fit_and_watch
 from skedu.plot._boundary import decision_boundary
 from skedu.plot._history import history
-from skedu.plot._replay import fit_and_watch, fresh_copy
+from skedu.plot._replay import fresh_copy
 from skedu.plot._style import model_name
 
 _SHOWS = (

@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 
 from skedu._core.drawing import Unwrapped, axes, colour, literal
 from skedu._core.features import as_matrix
+from skedu._core.progress import fit_and_watch
 from skedu._core.threads import blocks
 from skedu._core.weights import class_weights
 from skedu.activations import ACTIVATIONS, identity
@@ -18,7 +19,7 @@ from skedu.linear_model import LogisticRegression, SquashedLinearClassifier
 from skedu.linear_model._base import split_penalty
 from skedu.linear_model._descent_estimator import BaseDescent
 from skedu.losses import LogLoss, SquaredError
-from skedu.plot._replay import fit_and_watch, fresh_copy
+from skedu.plot._replay import fresh_copy
 from skedu.plot._style import add_legend, as_target, by_label
 
 _SHOWS = (

@@ -289,7 +289,7 @@ def test_request_past_the_installed_memory_is_refused_even_if_it_would_be_grante
 
 @every_estimator(lambda estimator: is_predictor(estimator) and takes_sparse(estimator))
 def test_wide_sparse_data_is_never_made_dense(cls):
-    estimator = quick_instance(cls)
+    estimator = with_params(quick_instance(cls), n_estimators=2, cv=2)
     if is_network(cls):
         estimator.set_params(max_iter=5)
     narrow, y = counts_task(estimator, n_rows=300)

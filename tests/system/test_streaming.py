@@ -7,7 +7,7 @@ from sklearn.base import is_classifier
 
 from tests.system.support import counts_task, every_estimator, quick_instance
 
-N_ROWS = 1000
+N_ROWS = 800
 
 
 @every_estimator(lambda estimator: hasattr(estimator, "partial_fit"))

@@ -2,6 +2,7 @@
 
 import decimal
 import functools
+import pickle
 import tempfile
 
 import numpy as np
@@ -116,6 +117,7 @@ SPARSE_FORMS = {
     "CSC matrix": sparse.csc_matrix,
     "COO of integers": lambda X: sparse.coo_array(X.astype(np.int16)),
     "LIL": sparse.lil_matrix,
+    "DOK": sparse.dok_array,
     "64-bit indices": with_wide_indices,
     "untidy": untidy,
     "read-only": read_only_sparse,
@@ -151,7 +153,7 @@ def test_sparse_forms_give_the_same_model_and_are_left_alone(cls, form):
     estimator.fit(held, y)
     assert_same_model(cls, output(estimator, held), clean_output(cls))
     assert_same_model(cls, output(estimator, X), clean_output(cls))
-    assert_array_equal(held.data, untouched.data)
+    assert pickle.dumps(held.tocoo()) == pickle.dumps(untouched.tocoo())
 
 
 @every_estimator(lambda estimator: not takes_sparse(estimator))
@@ -246,7 +248,8 @@ def both_libraries(frame):
 
 
 def takes_text(estimator):
-    return get_tags(estimator).input_tags.string or hasattr(estimator, "categorical_features")
+    is_made_of_trees = hasattr(estimator, "categorical_features") or hasattr(estimator, "estimator")
+    return is_made_of_trees or get_tags(estimator).input_tags.string
 
 
 def takes_gaps(estimator):
@@ -346,7 +349,8 @@ def test_missing_targets_are_refused(cls):
             quick_instance(cls).fit(X, target)
 
 
-@every_estimator()
+# A committee hands any container to its members, which may be pipelines that read records.
+@every_estimator(lambda estimator: not hasattr(estimator, "estimators"))
 def test_containers_that_are_no_table_are_refused_with_the_cure(cls):
     X, y = counts_task(quick_instance(cls))
     frame = table(X)
