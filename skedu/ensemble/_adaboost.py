@@ -21,7 +21,8 @@ from skedu.ensemble._learners import is_own_tree, weak_learner
 from skedu.ensemble._members import check_table, class_positions, with_input_tags_of
 from skedu.ensemble._trees import Stack, add_predictions
 from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from skedu.tree._base import draw_seeds, logarithm, with_shared_docs
+from skedu.tree._base import draw_seeds, logarithm
+from skedu.tree._docs import with_shared_docs
 
 _documented = with_shared_docs(
     rounds="""\
@@ -126,6 +127,7 @@ class BaseAdaBoost(MetaEstimatorMixin, IterativeEstimator):
                     )
                 rounds.append((member, say or 1.0, error))
 
+                # Equal to exp(say * losses) once the total is restored, and it cannot overflow.
                 weight = weight * np.exp(np.maximum(say * (losses - 1), -600))
                 log_bound += say / 2 + math.log(weight.sum() / total)
                 weight *= total / weight.sum()

@@ -41,7 +41,8 @@ from skedu.ensemble._out_of_bag import average_out_of_bag, scored_rows
 from skedu.ensemble._routing import for_rows, is_routing, route, router
 from skedu.ensemble._sampling import Bootstrap, Urn
 from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from skedu.tree._base import FRACTION, draw_seeds, logarithm, with_shared_docs
+from skedu.tree._base import FRACTION, draw_seeds, logarithm
+from skedu.tree._docs import with_shared_docs
 
 _MOST_REDRAWS = 50
 

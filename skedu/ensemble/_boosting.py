@@ -1,4 +1,7 @@
-"""The loop of gradient boosting: fit a tree to what the model still gets wrong, and add it."""
+"""The loop of gradient boosting: fit a tree to what the model still gets wrong, and add it.
+
+`_Booster.add_round` is one such round. The estimator around it checks data and keeps the trees.
+"""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -19,7 +22,8 @@ from skedu.ensemble._objectives import Objective
 from skedu.ensemble._sampling import Urn
 from skedu.ensemble._trees import Nursery, Stack, add_predictions, growth_parameters, shares
 from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor, Tree
-from skedu.tree._base import FRACTION, BaseTreeModel, Rows, draw_seeds, with_shared_docs
+from skedu.tree._base import FRACTION, BaseTreeModel, Rows, draw_seeds
+from skedu.tree._docs import with_shared_docs
 from skedu.tree._structure import single_leaf
 
 

@@ -24,7 +24,8 @@ from skedu.ensemble._members import (
     takes_weights,
     with_input_tags_of,
 )
-from skedu.tree._base import draw_seeds, with_shared_docs
+from skedu.tree._base import draw_seeds
+from skedu.tree._docs import with_shared_docs
 
 
 def _default_stage(k: int) -> GradientBoostingClassifier:
@@ -342,8 +343,9 @@ def _folds(
 def _report(survivors: np.ndarray, is_positive: np.ndarray, weight: np.ndarray) -> dict[str, Any]:
     found, kept = weight[survivors[is_positive[survivors]]].sum(), weight[survivors].sum()
     positives = weight[is_positive].sum()
+    missed, false_alarms = positives - found, kept - found
     return {
-        "loss": (positives - found + kept - found) / weight.sum(),
+        "loss": (missed + false_alarms) / weight.sum(),
         "recall": found / positives,
         "precision": found / kept,
         "n_survivors": len(survivors),

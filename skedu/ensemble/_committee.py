@@ -12,7 +12,7 @@ from skedu._core.params import N_JOBS, VERBOSE, Rule, has_methods, one_of
 from skedu._core.weights import check_sample_weight
 from skedu.ensemble._members import with_input_tags_of
 from skedu.ensemble._routing import route
-from skedu.tree._base import with_shared_docs
+from skedu.tree._docs import with_shared_docs
 
 _MEMBER = has_methods("fit") | one_of("drop")
 

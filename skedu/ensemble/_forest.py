@@ -1,4 +1,4 @@
-"""The forest: trees that differ by chance, each grown on its own, and the average of them all."""
+"""The forest: draw rows for each tree, draw features at each split, and average the trees."""
 
 import threading
 from typing import Any, ClassVar, Self
@@ -31,8 +31,8 @@ from skedu.tree._base import (
     draw_seeds,
     logarithm,
     require_rates,
-    with_shared_docs,
 )
+from skedu.tree._docs import with_shared_docs
 
 _ONE_ROOT = np.zeros(1, np.intp)
 _WORK_IN_A_JOB = 2**23  # rows times features; a job cannot be interrupted
@@ -97,9 +97,7 @@ class BaseForest(MultiOutputMixin, BaseTreeModel):
         self.estimator_ = self._tree_class(splitter=self._splitter, **growth_parameters(self))
         nursery = Nursery(self.estimator_, self, rows)
         seeds = draw_seeds(self.random_state, self.n_estimators)
-        plans = [(seed, criteria[k % len(criteria)]) for k, seed in enumerate(seeds)][
-            len(earlier) :
-        ]
+        plans = [(seeds[k], criteria[k % len(criteria)]) for k in range(len(earlier), len(seeds))]
         trees = self._grow(nursery, sampler, plans)
         self.estimators_ = earlier + [
             nursery.member(tree, random_state=seed, criterion=criterion)

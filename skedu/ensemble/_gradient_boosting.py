@@ -17,7 +17,8 @@ from skedu.ensemble._objectives import (
     QuantileObjective,
     SoftmaxObjective,
 )
-from skedu.tree._base import Rows, logarithm, with_shared_docs
+from skedu.tree._base import Rows, logarithm
+from skedu.tree._docs import with_shared_docs
 
 _documented = with_shared_docs(
     rounds="""\

@@ -3,7 +3,7 @@
 from typing import Any
 
 from skedu.ensemble._forest import BaseForestClassifier, BaseForestRegressor
-from skedu.tree._base import with_shared_docs
+from skedu.tree._docs import with_shared_docs
 
 _documented = with_shared_docs(
     n_estimators="""\

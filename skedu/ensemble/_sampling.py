@@ -7,7 +7,7 @@ import numpy as np
 from skedu._core.jit import jit
 from skedu._core.merging import MergedRows
 from skedu._core.weights import as_draws
-from skedu.tree._kernels import random_share, unsigned
+from skedu.tree._primitives import random_share, unsigned
 
 # Keeps the draws of rows apart from those that a tree makes with the same seed.
 _STREAM = 2**62

@@ -24,7 +24,7 @@ from skedu.ensemble._members import (
 )
 from skedu.ensemble._routing import for_rows, is_routing, route, router
 from skedu.linear_model import LogisticRegression, Ridge
-from skedu.tree._base import with_shared_docs
+from skedu.tree._docs import with_shared_docs
 
 _METHODS = "predict_proba", "decision_function", "predict"
 _FINAL = "final_estimator_"

@@ -15,7 +15,7 @@ from skedu._core.targets import check_labels, check_targets
 from skedu.ensemble._committee import BaseCommittee, documented, fit_clone
 from skedu.ensemble._members import class_positions, count_rows, in_all_classes, in_parallel
 from skedu.ensemble._routing import router
-from skedu.tree._base import with_shared_docs
+from skedu.tree._docs import with_shared_docs
 
 
 class BaseVoting(BaseCommittee):

@@ -22,8 +22,8 @@ from skedu.tree._base import (
     draw_seeds,
     logarithm,
     require_rates,
-    with_shared_docs,
 )
+from skedu.tree._docs import with_shared_docs
 from skedu.tree._grower import Grower
 from skedu.tree._pruning import pruning_path
 from skedu.tree._table import rank_columns

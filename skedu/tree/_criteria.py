@@ -7,6 +7,9 @@ With p the classes' shares of the weight and m the mean, averaged over rows and 
     squared error   (y - m)²
     poisson         y log(y / m)
     absolute error  |y - median|
+
+With weight W and impurity I, ``gain = W I(node) - W_left I(left) - W_right I(right)``. What a row
+adds to these sums is in its *lanes* and *slots*: see `_state.Sample`.
 """
 
 import math
@@ -14,7 +17,7 @@ import math
 import numpy as np
 
 from skedu._core.jit import jit
-from skedu.tree._kernels import signed, unsigned
+from skedu.tree._primitives import signed, unsigned
 from skedu.tree._state import (
     ABSOLUTE_ERROR,
     COUNT,

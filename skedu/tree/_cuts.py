@@ -5,7 +5,7 @@ import numpy as np
 from skedu._core.jit import jit
 from skedu.tree._criteria import entropy_gain, poisson_gain, squared_gain
 from skedu.tree._histograms import position_of
-from skedu.tree._kernels import random_bits, random_share, signed, unsigned
+from skedu.tree._primitives import random_bits, random_share, signed, unsigned
 from skedu.tree._state import (
     ABSOLUTE_ERROR,
     COUNT,

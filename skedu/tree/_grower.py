@@ -1,7 +1,13 @@
 """The one growth loop behind every tree, forest and booster.
 
-Nodes are handled in batches of consecutive numbers, a level of the tree at a time where that is
-not too much. A batch is described (`_criteria`), searched (`_search`) and split (`_partition`).
+    if the node is pure, or a stopping rule applies: it is a leaf
+    find the split with the largest gain
+    partition the node's rows
+    do the same for both children
+
+Instead of by recursion, nodes are handled in batches of consecutive numbers: a level at a time,
+where that is not too much. A batch is described (`_criteria`), searched (`_search`) and split
+(`_partition`).
 """
 
 import heapq
@@ -14,9 +20,9 @@ from skedu._core.jit import jit
 from skedu._core.threads import allowed_threads, map_in_threads
 from skedu.tree._criteria import describe_classes, describe_numbers
 from skedu.tree._histograms import store_histograms
-from skedu.tree._kernels import empty_lanes
 from skedu.tree._medians import Chain
 from skedu.tree._partition import split
+from skedu.tree._primitives import empty_lanes
 from skedu.tree._pruning import prune
 from skedu.tree._search import keep_better, search
 from skedu.tree._state import (

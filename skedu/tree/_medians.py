@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skedu._core.jit import jit
-from skedu.tree._kernels import signed
+from skedu.tree._primitives import signed
 from skedu.tree._state import NOTHING, WEIGHT, Record, Sample, Scratch
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from skedu._core.jit import jit
 from skedu.tree._histograms import spread_column
-from skedu.tree._kernels import random_bits, signed, unsigned
+from skedu.tree._primitives import random_bits, signed, unsigned
 from skedu.tree._state import FULL_GAIN, NOTHING, Record, Sample
 from skedu.tree._table import SparseRanks, Table
 

@@ -21,8 +21,8 @@ from skedu.tree._histograms import (
     number_bins,
     spread_column,
 )
-from skedu.tree._kernels import random_bits, random_share
 from skedu.tree._medians import Chain, absolute_errors
+from skedu.tree._primitives import random_bits, random_share
 from skedu.tree._state import (
     COUNT,
     ENTROPY,

@@ -8,7 +8,7 @@ from scipy import sparse
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
 from skedu.tree._histograms import position_of
-from skedu.tree._kernels import unsigned
+from skedu.tree._primitives import unsigned
 from skedu.tree._state import Record
 
 #: This many rows go down a tree together.

@@ -8,7 +8,7 @@ import numpy as np
 
 from skedu._core.jit import jit
 from skedu.tree._histograms import CROWDED_BINS
-from skedu.tree._kernels import empty_lanes, unsigned
+from skedu.tree._primitives import empty_lanes, unsigned
 from skedu.tree._state import COUNT, NOTHING, SETTINGS, SQUARES, SUM, WEIGHT, Sample, Scratch
 
 _X_LOG_X = np.arange(2**14) * np.log2(np.maximum(np.arange(2**14), 1))
