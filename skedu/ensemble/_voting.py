@@ -51,7 +51,7 @@ class BaseVoting(BaseCommittee):
         if is_classifier(self):
             # Members get the caller's labels, which their class_weight may name.
             self.classes_, codes = check_labels(self, y, n_rows)
-            self.le_, y = LabelEncoder().fit(self.classes_), self.classes_[codes]
+            y = self.classes_[codes]
         else:
             y = check_targets(self, y, n_rows)
         params = self._route_fit(list(members), y, fit_params)
@@ -159,6 +159,12 @@ class VotingClassifier(ClassifierMixin, BaseVoting):
         self.n_jobs = n_jobs
         self.flatten_transform = flatten_transform
         self.verbose = verbose
+
+    @property
+    def le_(self) -> LabelEncoder:
+        """Turns labels into their positions in `classes_`."""
+        # Made on request, so that a saved model is not tied to one version of scikit-learn.
+        return LabelEncoder().fit(self.classes_)
 
     def _opinions(self, X: Any) -> list[np.ndarray]:
         """Each member's probabilities, or the positions of the classes that it predicts."""
