@@ -16,6 +16,7 @@ from skedu._core.base import Estimator
 from skedu._core.features import Matrix, check_features, require_finite
 from skedu._core.threads import blocks, map_in_threads
 from skedu.activations import sigmoid
+from skedu.linear_model._rows import dot_each
 from skedu.linear_model._used_columns import UsedColumns
 
 _VALUES_PER_BLOCK = 2**19
@@ -87,16 +88,20 @@ class BaseLinearModel(Estimator):
 
 
 def _product(X: Matrix, coef: np.ndarray) -> np.ndarray:
-    """``X @ coef``, in blocks so that float32 rows become float64 while they are in the cache."""
-
-    def of_rows(rows: Matrix) -> np.ndarray:
-        with np.errstate(over="ignore", invalid="ignore"):
-            return rows @ coef
-
+    """``X @ coef`` in float64, without a float64 copy of a large float32 X."""
     if sparse.issparse(X) or X.dtype == np.float64 or X.size <= _VALUES_PER_BLOCK:
-        return of_rows(X)
-    parts = blocks(len(X), max(_VALUES_PER_BLOCK // X.shape[1], 16))
-    return np.concatenate(map_in_threads(lambda rows: of_rows(X[rows].astype(float)), parts))
+        with np.errstate(over="ignore", invalid="ignore"):
+            return X @ coef
+    scores = np.empty((len(X), *coef.shape[1:]))
+
+    def fill(rows: slice) -> None:
+        if coef.size == X.shape[1] and X.flags.c_contiguous:
+            dot_each(X[rows].ravel(), coef.astype(float).reshape(1, -1), scores[rows].ravel())
+        else:
+            scores[rows] = _product(X[rows].astype(float), coef)
+
+    map_in_threads(fill, blocks(len(X), max(_VALUES_PER_BLOCK // X.shape[1], 16)))
+    return scores
 
 
 class BaseLinearRegressor(RegressorMixin, BaseLinearModel):

@@ -96,9 +96,9 @@ def add_up(function: Callable[[Any], np.ndarray], items: Sequence[Any], size: in
     return total
 
 
-def gram_blocks(n_rows: int, n_columns: int) -> list[slice]:
-    """Blocks of rows for ``A.T @ A``: small enough for the cache, but taller than wide."""
-    size = max(2**17 // n_columns, min(2 * n_columns, 2048))
+def gram_blocks(n_rows: int, n_columns: int, tallness: int = 2) -> list[slice]:
+    """Blocks of rows for ``A.T @ A``: fit for the cache, or `tallness` times as tall as wide."""
+    size = max(2**17 // n_columns, min(tallness * n_columns, 2048))
     n_blocks = -(-n_rows // size)
     return blocks(n_rows, -(-n_rows // (n_blocks + (n_blocks > 1) * (n_blocks % 2))))
 

@@ -8,7 +8,7 @@ from skedu._core.features import Matrix
 from skedu._core.threads import allowed_threads, blocks, map_in_threads
 from skedu.linear_model._rows import shuffle_each, unpack
 from skedu.linear_model._scaling import Scaling
-from skedu.linear_model._updates import Rule, run_passes
+from skedu.linear_model._updates import LOSS, MISTAKES, PENALTY, Rule, run_passes
 from skedu.linear_model._used_columns import UsedColumns
 from skedu.losses import Loss
 
@@ -100,8 +100,8 @@ class Descent:
         for stretch in self._stretches:
             n_passes = self._run_stretch(orders[:, stretch], record)
         total = record[0] if len(record) == 1 else record.sum(axis=0)
-        loss, mistakes, penalty = total[0, :n_passes], total[1, :n_passes], total[2, :n_passes]
-        return loss / len(self.order) + penalty, mistakes.astype(np.intp)
+        objective = total[LOSS, :n_passes] / len(self.order) + total[PENALTY, :n_passes]
+        return objective, total[MISTAKES, :n_passes].astype(np.intp)
 
     def _run_stretch(self, orders: np.ndarray, record: np.ndarray) -> int:
         steps_per_pass = -(-orders.shape[1] // self.batch_size)
@@ -110,15 +110,27 @@ class Descent:
         n_unaveraged = max(self.average_after - self.n_steps, 0)
 
         def run_outputs(some: slice) -> int:
-            first_class = some.start if len(self.W) > 1 else None
             # Threads that write to neighbouring numbers would stall one another.
             b, own_record = self.b[some].copy(), record[some].copy()
-            slopes = np.empty((self.batch_size, len(b)))
             n_passes = run_passes(
-                *(*self._rows, self.facts, orders, rates, self.loss, self.rule),
-                *(self.batch_size if self.batch_size > 1 else None, first_class, self.W[some], b),
-                *(self.l2, self.l1, self._l1_received[some], self._l1_owed),
-                *(None if self.sums is None else self.sums[some], n_unaveraged, slopes, own_record),
+                *self._rows,
+                self.facts,
+                orders,
+                rates,
+                self.loss,
+                self.rule,
+                batch_size=self.batch_size if self.batch_size > 1 else None,
+                first_class=some.start if len(self.W) > 1 else None,
+                W=self.W[some],
+                b=b,
+                l2=self.l2,
+                l1=self.l1,
+                received=self._l1_received[some],
+                owed=self._l1_owed,
+                sums=None if self.sums is None else self.sums[some],
+                n_unaveraged=n_unaveraged,
+                slopes=np.empty((self.batch_size, len(b))),
+                record=own_record,
             )
             self.b[some], record[some] = b, own_record
             return n_passes

@@ -73,7 +73,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
     warm_start: bool
     average: bool | int
 
-    _counts_mistakes = False
+    _is_perceptron = False
 
     @property
     def _negative(self) -> float:
@@ -191,7 +191,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
             bool(self.fit_intercept),
             batch_size,
             is_constant=self.learning_rate == "constant",
-            is_perceptron=self._counts_mistakes,
+            is_perceptron=self._is_perceptron,
         )
         return preconditioned(task, visits, settings, seen=self._so_far)
 
@@ -201,7 +201,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
             l2=float(terrain.shared_l2),
             settle_after=float(terrain.settle_after),
             negative=self._negative,
-            stop_without_mistakes=self._counts_mistakes,
+            stop_without_mistakes=self._is_perceptron,
         )
 
     def _sums_so_far(self, task: Task, terrain: Terrain, columns: UsedColumns) -> np.ndarray:
@@ -223,7 +223,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
 
     def _referee(self, descent: Descent, task: Task, visits: Visits) -> Referee:
         # A given rate keeps the plain meaning of n_iter_no_change, which counts single passes.
-        is_plain = self.eta0 is not None and self.tol is not None and not self._counts_mistakes
+        is_plain = self.eta0 is not None and self.tol is not None and not self._is_perceptron
         steps_per_pass = len(descent.order) / descent.batch_size
         window = 1 if is_plain or self.early_stopping else passes_to_judge(steps_per_pass)
         # Losses below these shares of guessing's hardly change predictions any more.
@@ -260,7 +260,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         loss, mistakes = descent.run(1 if progress.watched else n_passes)
         if not all(map(math.isfinite, loss.tolist())):
             self._refuse_divergence(task.X)
-        record = {"loss": loss, "mistakes": mistakes} if self._counts_mistakes else {"loss": loss}
+        record = {"loss": loss, "mistakes": mistakes} if self._is_perceptron else {"loss": loss}
         if len(visits.held):
             record["validation_score"] = np.array([_validation_score(descent, task, visits)])
         if progress.watched:

@@ -34,7 +34,7 @@ from skedu.linear_model._normal_equations import (
     solve_wide,
 )
 from skedu.linear_model._orthogonal import solve_orthogonally
-from skedu.linear_model._scaling import Scaling, rough_moments
+from skedu.linear_model._scaling import rough_moments
 from skedu.linear_model._used_columns import UsedColumns
 
 _NORMAL, _ORTHOGONAL = ("cholesky", "normal"), ("qr", "svd")
@@ -79,11 +79,14 @@ class BaseLeastSquares(MultiOutputMixin, BaseLinearRegressor):
         self, problem: Problem, rank_tol: float | None, tol: float, max_iter: int | None
     ) -> tuple[Solution, str]:
         """Solve for centred targets of size 1, whose squares are safe; also name the solver."""
-        mean, std = column_moments(problem.Y, problem.weight)
+        # The solvers for tall, dense data remove what is left of the mean themselves.
+        may_be_rough = problem.is_tall and not sparse.issparse(problem.X)
+        mean, std = (rough_moments if may_be_rough else column_moments)(problem.Y, problem.weight)
         centre = mean * problem.fit_intercept
         size = np.hypot(std, mean - centre)
         unit = size.clip(1e-300)
-        problem = replace(problem, Y=Scaling(centre, unit, (size > 0) / unit).apply(problem.Y)[0])
+        problem = replace(problem, Y=problem.Y - centre)
+        problem.Y *= (size > 0) / unit
 
         solution, name = self._run_solver(problem, rank_tol, tol, max_iter)
         with np.errstate(over="ignore"):
@@ -95,7 +98,6 @@ class BaseLeastSquares(MultiOutputMixin, BaseLinearRegressor):
     def _run_solver(
         self, problem: Problem, rank_tol: float | None, tol: float, max_iter: int | None
     ) -> tuple[Solution, str]:
-        n_rows, n_features = problem.X.shape
         if not self.positive and self.solver not in _ORTHOGONAL:
             if self.solver not in _NORMAL and is_large_and_sparse(problem.X):
                 solution = solve_iteratively(problem, tol, max_iter)
@@ -103,7 +105,7 @@ class BaseLeastSquares(MultiOutputMixin, BaseLinearRegressor):
                     self._warn_not_converged("Try solver='qr'.")
                 return solution, "sparse_cg"
             rcond = _USABLE_RCOND if self.solver == "normal" else _SAFE_RCOND
-            solve = solve_tall if n_rows > n_features else solve_wide
+            solve = solve_tall if problem.is_tall else solve_wide
             if (found := solve(problem, max(rcond, 100 * (rank_tol or 0) ** 2))) is not None:
                 return found, "cholesky"
         require_finite(self, problem.X)

@@ -43,6 +43,10 @@ class LogisticRegression(BaseLinearClassifier, IterativeEstimator):
 
         sum(-log p(y | x)) + alpha * ((1 - l1_ratio) * |w|**2 / 2 + l1_ratio * sum(|w|))
 
+    With two classes and the default L2 penalty, the gradient in w is::
+
+        sum((p - y) * x) + alpha * w
+
     Parameters
     ----------
     penalty : {"auto", "l2", "l1", "elasticnet", None}, default="auto"

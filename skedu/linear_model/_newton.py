@@ -199,6 +199,7 @@ class SmoothStep:
 
     def _factorise(self, point: Point) -> None:
         objective, self._n_products = self._objective, 0
+        self._guide = None  # frees the last factor
         if self._is_whole:
             self._guide = _inverse(self._whole_factor(point))
         else:  # too large: ignore how the classes interact

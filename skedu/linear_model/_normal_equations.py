@@ -44,6 +44,11 @@ class Problem:
     fit_intercept: bool
     moments: Moments
 
+    @property
+    def is_tall(self) -> bool:
+        """Whether there are more rows than columns."""
+        return bool(self.X.shape[0] > self.X.shape[1])
+
     @functools.cached_property
     def _is_weighted(self) -> bool:
         return bool((self.weight != 1).any())

@@ -240,7 +240,9 @@ def weighted_gram(A: Matrix, weight: np.ndarray, factors: np.ndarray) -> np.ndar
         G = G[: _fill_products(G, part, np.sqrt(weight[rows]) * factors[:, rows])]
         return G.T @ G
 
-    return add_up(of_rows, gram_blocks(A.shape[0], width), width**2)
+    # With many classes, a block of G can outweigh A.
+    parts = gram_blocks(A.shape[0], width, tallness=2 if len(factors) == 1 else 1)
+    return add_up(of_rows, parts, width**2)
 
 
 @jit

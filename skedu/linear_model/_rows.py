@@ -5,13 +5,7 @@ Numba then compiles only the dense branch. Unsigned positions spare it the test 
 index, which would keep it from vectorising.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba.core import cgutils, types
-from numba.extending import intrinsic, overload
 from scipy import sparse
 
 from skedu._core.features import Matrix
@@ -60,6 +54,14 @@ def add_row(
 
 
 @jit(borrows=True)
+def dot_each(values: np.ndarray, V: np.ndarray, out: np.ndarray) -> None:
+    """``out = A @ V[0]`` for a dense A, in float64 even if its `values` are float32."""
+    width = np.uint64(V.shape[1])
+    for i in range(np.uint64(len(out))):
+        out[i] = dot(values, None, i * width, i * width + width, V, 0)
+
+
+@jit(borrows=True)
 def add_gram_product(
     values: np.ndarray,
     columns: np.ndarray | None,
@@ -102,27 +104,3 @@ def shuffle_each(orders: np.ndarray, state: int) -> int:
 def first_state(seed: int) -> int:
     """A state for `shuffle`. The generator is linear, so seeds are scrambled by a power first."""
     return pow(int(seed) * 2654435761 + 12345, 5, 2**31 - 1) or 1
-
-
-def prefetch(array: np.ndarray | None, position: int) -> None:
-    """Ask the processor to start loading ``array[position]``, which it cannot foresee needing."""
-
-
-@overload(prefetch, strict=False)
-def _prefetch_in_kernels(array: Any, position: Any) -> Callable[..., None]:
-    if array == types.none:
-        return lambda array, position: None
-    return lambda array, position: _prefetch_instruction(array, position)
-
-
-@intrinsic
-def _prefetch_instruction(typing_context: Any, array: Any, position: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        data = context.make_array(array)(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [address.type, *3 * [cgutils.int32_t]])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_reading, keep_close, is_data = map(cgutils.int32_t, (0, 3, 1))
-        builder.call(function, [address, for_reading, keep_close, is_data])
-
-    return types.void(array, types.uint64), generate

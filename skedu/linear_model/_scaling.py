@@ -115,7 +115,7 @@ def rough_moments(X: Matrix, weight: np.ndarray) -> Moments:
     return column_moments(X, weight)
 
 
-@jit(fast_sums=True)
+@jit(fast_sums=True, borrows=True)
 def _fill_dense(
     out: np.ndarray,
     sizes: np.ndarray,

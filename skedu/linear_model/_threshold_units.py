@@ -92,7 +92,7 @@ class Perceptron(BaseDescentClassifier):
     (array([[3., 2.]]), array([-4.]))
     """
 
-    _counts_mistakes = True
+    _is_perceptron = True
     learning_rate, average = "constant", False
 
     def __init__(

@@ -9,12 +9,15 @@ from typing import NamedTuple
 import numpy as np
 
 from skedu._core.jit import jit
-from skedu.linear_model._rows import add_row, column_at, dot, prefetch
+from skedu._core.prefetch import prefetch
+from skedu.linear_model._rows import add_row, column_at, dot
 from skedu.linear_model._visits import Task
 from skedu.losses import Loss, value_and_derivative
 
 #: The columns of the table of facts about each row.
 _TARGET, _WEIGHT, _OWN_CLASS_WEIGHT, _LARGEST_RATE = range(4)
+#: What is recorded of each output and pass.
+LOSS, MISTAKES, PENALTY = range(3)
 #: How many visits ahead a row is requested from memory.
 _LOOK_AHEAD = 8
 #: So few values stay in the cache anyway.
@@ -84,7 +87,7 @@ def run_passes(
                 first = step * batch_size
                 n_rows = min(batch_size, orders.shape[1] - first)
 
-            # All rows of a batch are judged by the same weights.
+            # 1. The loss's slope at each row's score. All of a batch meet the same weights.
             for r in range(n_rows):
                 if len(values) > _CACHED_VALUES:
                     _look_ahead(values, columns, starts, facts, orders, p, first + r)
@@ -98,14 +101,16 @@ def run_passes(
                     z = shrink * dot(values, columns, starts[i], starts[i + 1], W, k) + b[k]
                     value, slope = value_and_derivative(loss, y, z)
                     slopes[r, k] = weight * slope
-                    record[k, 0, p] += weight * value
+                    record[k, LOSS, p] += weight * value
 
+            # 2. The L2 penalty shrinks all weights.
             shrink *= max(1 - rate * rule.l2, 0.0)
             unsettled += rate
             if shrink < 1e-4 or unsettled > rule.settle_after:
                 _settle(W, shrink, unsettled, l2, sums, shrink_sum)
                 shrink, shrink_sum, unsettled = 1.0, 0.0, 0.0
 
+            # 3. The update: w <- w - rate * slope * x, and b <- b - rate * slope.
             for r in range(n_rows):
                 i = orders[p, first + r]
                 start, stop = starts[i], starts[i + 1]
@@ -118,9 +123,10 @@ def run_passes(
                         if sums is not None:  # the steps summed so far did not have this change
                             undo = -shrink_sum * change / shrink
                             add_row(values, columns, start, stop, undo, sums, k)
-                        record[k, 1, p] += 1
+                        record[k, MISTAKES, p] += 1
                         is_clean = False
 
+            # 4. The L1 penalty pulls the weights that these rows use towards 0.
             owed += rate
             if l1 is not None:
                 for r in range(n_rows):
@@ -130,12 +136,15 @@ def run_passes(
                             if values[position] != 0:
                                 j = column_at(columns, position, starts[i])
                                 _truncate(W, k, j, shrink, owed * l1[j], received, sums, shrink_sum)
+
+            # 5. The sums for an averaged model.
             if sums is not None:  # noqa: SIM102  (Numba drops only a test that stands alone)
                 if p * rates.shape[1] + step >= n_unaveraged:
                     shrink_sum += shrink
                     for k in range(n_outputs):
                         sums[k, -1] += b[k]
 
+        # At the end of a pass, every weight catches up on its penalties.
         _settle(W, shrink, unsettled, l2, sums, shrink_sum)
         for k in range(n_outputs):
             penalty = 0.0
@@ -144,7 +153,7 @@ def run_passes(
                     _truncate(W, k, j, 1.0, owed * l1[j], received, sums, 0.0)
                     penalty += l1[j] * abs(W[k, j])
                 penalty += 0.5 * (rule.l2 + l2[j]) * W[k, j] * W[k, j]
-            record[k, 2, p] = penalty
+            record[k, PENALTY, p] = penalty
         if is_clean and rule.stop_without_mistakes:
             return p + 1
     return len(orders)

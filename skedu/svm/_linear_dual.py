@@ -168,7 +168,8 @@ def _settle_free_rows(
             n_free += 1
 
     earlier_error = np.inf
-    for _ in range(n_visits // max(n_free, 1)):
+    price_of_w = 1 + V.size * len(facts) // (8 * len(values) + 1)  # of a pass over it, in visits
+    for _ in range(n_visits // (n_free + price_of_w)):
         error = 0.0
         for k in range(n_free):
             error += slope[k] * slope[k]

@@ -135,3 +135,26 @@ def test_a_gap_outside_the_sampled_rows_is_found(cls):
     X[4321, 2] = np.nan
     with pytest.raises(ValueError, match="column 2 has missing"):
         cls().fit(X, X[:, 0])
+
+
+@pytest.mark.parametrize("solver", ["auto", "qr"])
+@pytest.mark.parametrize("n_targets", [1, 40])
+def test_many_rows_and_targets_in_either_layout(solver, n_targets):
+    rng = np.random.default_rng(0)
+    X = rng.normal(5, 1, (9000, 6))
+    Y = 1e6 + X @ rng.normal(size=(6, n_targets)) + rng.normal(size=(9000, n_targets))
+    Y[1] += 1e4  # an outlier that a sample of the rows would miss
+    expected = reference.LinearRegression().fit(X, Y)
+    for layout in (np.ascontiguousarray, np.asfortranarray):
+        model = LinearRegression(solver=solver).fit(layout(X), Y)
+        assert_allclose(model.coef_, expected.coef_, atol=1e-8)
+        assert_allclose(model.intercept_, expected.intercept_, rtol=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (3,)])
+def test_a_large_float32_table_is_scored_in_float64(shape):
+    rng = np.random.default_rng(0)
+    X = rng.normal(1000, 1, (30_000, 19)).astype(np.float32)
+    model = LinearRegression().fit(X[:50], rng.normal(size=(50, *shape)))
+    for table in (X, np.asfortranarray(X)):
+        assert_allclose(model.predict(table), model.predict(X.astype(float)), atol=1e-10)
