@@ -2,6 +2,9 @@
 
 An architecture (MLP, CNN, RNN, LSTM) supplies the layers, and a task (classifier, regressor) the
 targets and the loss. A network trains in standard units, and is then converted to the caller's.
+
+The lecture's formulas are in `layers` (each layer's forward and backward pass), `_outputs` (the
+losses), `_training` (the loop over epochs) and `_optimizers` (the update rules).
 """
 
 import warnings
@@ -17,11 +20,12 @@ from skedu._core.threads import single_threaded_blas
 from skedu._core.weights import as_draws, check_sample_weight
 from skedu.neural_network._examples import Data, Examples, Visits
 from skedu.neural_network._fitted import BaseFittedNetwork
+from skedu.neural_network._lbfgs import LBFGS_BLOCK_ROWS, run_lbfgs
 from skedu.neural_network._objective import Objective, count_shards, scores_of
 from skedu.neural_network._samples import Samples, augmenter
 from skedu.neural_network._scaling import Summary, Units
 from skedu.neural_network._stopping import Monitor, Validate
-from skedu.neural_network._training import LBFGS_BLOCK_ROWS, Descent, run_lbfgs
+from skedu.neural_network._training import Descent
 from skedu.neural_network.layers import Activation, Dense, Layer, Sequential, Standardize
 from skedu.neural_network.layers._feedforward import STEP_CANNOT_LEARN
 
@@ -76,7 +80,8 @@ class BaseNetwork(BaseFittedNetwork):
         classes: Any = None,
         partial: bool = False,
     ) -> Self:
-        first = not hasattr(self, "t_")
+        """`fit`, or with `partial` one epoch of `partial_fit`."""
+        first = not hasattr(self, "t_")  # else this call goes on from an earlier network
         self._check_settings(first, partial)
         samples = self._check_samples(_compact(X), reset=first)
         target = self._learn_target(y, len(samples), classes, first, partial)
@@ -94,8 +99,15 @@ class BaseNetwork(BaseFittedNetwork):
         training, held_out = self._choose_examples(data, validation, rng)
 
         total = 1 if partial else self.max_iter
-        task = {"sample_weight": sample_weight, "task_name": "epoch", "resume": not first}
-        with Progress(self, X, y, total=total, **task) as progress:
+        with Progress(
+            self,
+            X,
+            y,
+            total=total,
+            sample_weight=sample_weight,
+            task_name="epoch",
+            resume=not first,
+        ) as progress:
             converged = self._train(network, training, held_out, progress, rng, partial)
         if not (converged or partial or progress.stopped):
             warnings.warn(

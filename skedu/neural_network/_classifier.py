@@ -93,7 +93,9 @@ class BaseNetworkClassifier(ClassifierMixin, BaseNetwork):
         z, output = self._scores(X), self._output()
         if self._multilabel or isinstance(output, Softmax):
             return output.predict(z)
-        return output.predict(z * [-1, 1]) if self.n_outputs_ == 1 else np.exp(output.log_shares(z))
+        if self.n_outputs_ == 1:  # sigmoid(-z) and sigmoid(z)
+            return output.predict(z * [-1, 1])
+        return np.exp(output.log_shares(z))
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """Predict the logarithm of `predict_proba`, which stays finite where that rounds to 0.
@@ -171,7 +173,7 @@ class BaseNetworkClassifier(ClassifierMixin, BaseNetwork):
         if self.out_activation_ == "softmax":
             return codes
         one_hot = codes[:, None] == np.arange(len(self.classes_))
-        return one_hot[:, -self.n_outputs_ :].astype(np.float64)
+        return one_hot[:, -self.n_outputs_ :].astype(np.float64)  # of two classes, the second
 
     def _strata(self, target: np.ndarray) -> np.ndarray | None:
         """The class numbers again, unless there are several labels a row."""

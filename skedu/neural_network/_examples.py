@@ -69,6 +69,5 @@ class Visits(NamedTuple):
 
     def one_by_one(self) -> tuple[np.ndarray, np.ndarray]:
         """The row and the weight of each single visit."""
-        return np.repeat(self.rows, self.repeats), np.repeat(
-            self.weight / self.repeats, self.repeats
-        )
+        per_visit = self.weight / self.repeats
+        return np.repeat(self.rows, self.repeats), np.repeat(per_visit, self.repeats)

@@ -12,6 +12,7 @@ from skedu.neural_network._samples import Samples
 from skedu.neural_network._settings import BaseSettings
 from skedu.neural_network.layers import Sequential
 
+#: A larger bias undoes an offset in X, and float32 would lose digits to the subtraction.
 _LARGEST_FLOAT32_BIAS = 30
 
 
@@ -38,7 +39,6 @@ class BaseFittedNetwork(BaseSettings):
         """The last layer's output. The hidden layers work in float32 only on float32 input."""
         samples = self._check_samples(X, reset=False)
         network = self.network_
-        # A large bias undoes an offset in X, and float32 would lose digits to the subtraction.
         if (
             samples.values.dtype == np.float32 == np.dtype(self.dtype)
             and np.abs(network.weighted_layers[0].bias).max() < _LARGEST_FLOAT32_BIAS

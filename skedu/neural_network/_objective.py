@@ -63,6 +63,7 @@ class Objective:
     def _shard(
         self, gradient: np.ndarray, dropout: float, rng: np.random.Generator | None
     ) -> Sequential:
+        """Layers that share `parameters`, and whose backward pass fills `gradient`."""
         network = self.network(self.parameters)
         for layer, weights, bias in _views(network, gradient, self.n_weights):
             layer.weights_gradient, layer.bias_gradient = weights, bias
@@ -158,6 +159,7 @@ def scores_of(network: Sequential, samples: Samples, block_size: int) -> np.ndar
 
 
 def _recycling(network: Sequential) -> Sequential:
+    """Let each pass reuse the arrays of the one before (see `Layer._empty`)."""
     for layer in network:
         layer._memory = {}
     return network

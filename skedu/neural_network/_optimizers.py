@@ -3,9 +3,12 @@
 The penalty ``l2 * sum(w**2) / 2 + l1 * sum(|w|)`` spares the biases. Its L2 part joins the
 gradient. Its L1 part moves a weight towards 0 after the step but never past it, so that a weight
 that is not needed ends at exactly 0.
+
+The compiled steps get their `numbers` in an array of the gradient's type, because Python floats
+would turn float32 arithmetic into float64.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,13 +17,6 @@ from skedu._core.jit import jit
 _ZERO, _HALF = np.float32(0), np.float32(0.5)
 #: Whatever decays below this is set to 0, before it becomes subnormal and very slow.
 _NEGLIGIBLE = np.float32(2.0**-80)
-
-
-class Penalty(NamedTuple):
-    """The strengths of the two penalties, for the sum of the rows' losses."""
-
-    l1: float
-    l2: float
 
 
 class Optimizer:
@@ -50,8 +46,9 @@ class Momentum(Optimizer):
         momentum = self.settings.momentum
         # Momentum repeats each gradient, so the L1 step is as long as all the repeats so far.
         repeats = (1 - momentum**self.n_steps) / (1 - momentum) if momentum < 1 else self.n_steps
-        ahead = (momentum, rate) if self.settings.nesterovs_momentum else (1, 0)
-        numbers = np.array([rate, momentum, *ahead, rate * repeats, l1, l2], gradient.dtype)
+        # The shares of v and of -g in the move: Nesterov's is ``w += momentum * v - rate * g``.
+        shares = (momentum, rate) if self.settings.nesterovs_momentum else (1, 0)
+        numbers = np.array([rate, momentum, *shares, rate * repeats, l1, l2], gradient.dtype)
         return _momentum_step(self.parameters, gradient, self.memory[0], self.n_weights, numbers)
 
 
@@ -111,7 +108,7 @@ def _adam_step(
 
 @jit
 def _shrink(value: float, amount: float) -> Any:
-    """Move towards 0 by `amount`, and stop there."""
+    """Move towards 0 by `amount`, and stop there. An amount of 0 only drops what is negligible."""
     size = abs(value) - amount
     return _ZERO if size < _NEGLIGIBLE else np.copysign(size, value)
 

@@ -72,7 +72,7 @@ class Poisson(Output):
         return xlogy(target, target) - target * z + error, error
 
     def constant_score(self, target: np.ndarray, share: np.ndarray) -> np.ndarray:
-        return _log(share @ target)
+        return _finite_log(share @ target)
 
 
 class Logistic(Output):
@@ -92,7 +92,7 @@ class Logistic(Output):
         return self._loss.value(target, z), self._loss.derivative(target, z)
 
     def constant_score(self, target: np.ndarray, share: np.ndarray) -> np.ndarray:
-        return _log(share @ target) - _log(share @ (1 - target))
+        return _finite_log(share @ target) - _finite_log(share @ (1 - target))
 
 
 class SquaredLogistic(Logistic):
@@ -130,7 +130,8 @@ class Softmax(Output):
         return float(-xlogy(prior, prior).sum())
 
 
-def _log(values: np.ndarray) -> Any:
+def _finite_log(values: np.ndarray) -> Any:
+    """The logarithm, kept finite at 0."""
     return np.log(np.maximum(values, np.finfo(np.float32).tiny))
 
 

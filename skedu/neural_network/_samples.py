@@ -10,6 +10,7 @@ from scipy import sparse
 
 from skedu._core.features import Matrix
 from skedu._core.merging import MergedRows, merge_equal_rows
+from skedu._core.threads import blocks
 from skedu.neural_network.layers._base import as_floats
 
 #: Changes a batch, and keeps its shape.
@@ -68,7 +69,7 @@ class Samples:
 
     def batch(self, rows: np.ndarray | slice, change: Change | None = None) -> Batch:
         """Some of the rows, changed if asked."""
-        if type(self.values) is not np.ndarray:
+        if type(self.values) is not np.ndarray:  # sparse
             x = self.values[rows]
             return Batch(change(x.toarray()) if change else x)
         x = self.values[rows] if isinstance(rows, slice) else self.values.take(rows, axis=0)
@@ -76,8 +77,7 @@ class Samples:
 
     def blocks(self, n_values: int) -> list[Any]:
         """Cut the rows into batches of about `n_values` pixels, steps or table rows."""
-        size = max(n_values // math.prod(self.row_shape[:-1]), 8)
-        return [slice(start, start + size) for start in range(0, len(self), size)]
+        return blocks(len(self), max(n_values // math.prod(self.row_shape[:-1]), 8))
 
 
 class RaggedSamples(Samples):

@@ -10,6 +10,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 #: Returns the score and the mean loss on the validation rows.
 Validate = Callable[[], tuple[float, float]]
+#: Adds a row to the history, and tells whoever is watching.
+Record = Callable[[dict[str, float]], None]
 
 
 class Monitor:
@@ -26,6 +28,7 @@ class Monitor:
         self.loss_unit = loss_unit
         self.n_stalled = 0
         self.lowest_loss = math.inf
+        #: The best validation score, and minus its loss, which breaks ties.
         self.best_result = (-math.inf, -math.inf)
         self.best_parameters: np.ndarray | None = None
 

@@ -1,31 +1,28 @@
-"""The training loop of every network, and L-BFGS as the alternative for small ones.
+"""The training loop of every network. In each epoch, for each batch of shuffled rows:
 
-`settings` is the estimator, which these functions only read.
+1. Run forwards to the loss, then backwards to its gradient (`_objective.backpropagate`).
+2. Move the weights against the gradient, ``w <- w - rate * gradient`` (`_optimizers`).
+
+`settings` is the estimator, which is only read.
 """
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy import optimize
 
 from skedu._core.progress import Progress
 from skedu._core.threads import blocks
 from skedu.neural_network._examples import Examples
 from skedu.neural_network._objective import Objective
 from skedu.neural_network._optimizers import OPTIMIZERS
-from skedu.neural_network._stopping import Monitor, report_collapse, report_divergence
-
-#: Adds a row to the history, and tells whoever is watching.
-Record = Callable[[dict[str, float]], None]
+from skedu.neural_network._stopping import Monitor, Record, report_collapse, report_divergence
 
 _SMALLEST_ADAPTIVE_RATE = 1e-6
 #: A loss has blown up if it grows by these factors: over an epoch, or on one noisy batch.
 _EPOCH_BLOW_UP, _BATCH_BLOW_UP = 10, 1000
 #: Scores that differ by less than this share of the targets' spread tell no rows apart.
 _FLAT_SCORES = 1e-3
-LBFGS_BLOCK_ROWS = 2048
 
 
 class Descent:
@@ -50,6 +47,7 @@ class Descent:
         self.n_rows_seen = 0
         self.n_rate_cuts = 0
         self._untrained_loss = 0.0
+        #: The loss of the first batch, and that batch: a yardstick for whether training blew up.
         self._first_batch: tuple[float, tuple] | None = None
 
     @property
@@ -120,10 +118,10 @@ class Descent:
         if len(losses) == 1 or peak <= 2 * ordinary:
             return
         _, target, rows, weight, _ = self.examples
-        ignorant = self.objective.output.baseline(target[rows], weight)
-        ordinary = max(ordinary, ignorant)
+        baseline = self.objective.output.baseline(target[rows], weight)
+        ordinary = max(ordinary, baseline)
         ended_worse = last > 2 * ordinary and not self.settings.early_stopping
-        if ended_worse or (peak > _EPOCH_BLOW_UP * ordinary and last > 0.9 * ignorant):
+        if ended_worse or (peak > _EPOCH_BLOW_UP * ordinary and last > 0.9 * baseline):
             growth = f"the loss grew from {before:.3g} to {peak:.3g}"
             report_divergence(self.settings, f"{growth} and did not recover")
 
@@ -135,8 +133,9 @@ class Descent:
         samples, target, rows, _, change = self.examples
         rows = rows[:: len(rows) // 32 + 1]
         assert self._first_batch is not None
+        _, (first_inputs, _, _) = self._first_batch
         # With augmentation, only the batches that it has made are in standard units.
-        batch = self._first_batch[1][0] if change else samples.batch(rows)
+        batch = first_inputs if change else samples.batch(rows)
         spread = np.ptp(self.objective.scores(batch), axis=0).max()
         if spread > _FLAT_SCORES * math.sqrt(self.monitor.loss_unit):
             return False
@@ -171,53 +170,3 @@ def clip(gradient: np.ndarray, max_norm: float) -> None:
         norm = float(np.hypot.reduce(gradient, dtype=np.float64))
     if norm > max_norm:
         gradient *= max_norm / norm
-
-
-def run_lbfgs(
-    settings: Any,
-    objective: Objective,
-    examples: Examples,
-    monitor: Monitor,
-    progress: Progress,
-    record: Record,
-) -> bool:
-    """Minimise ``(sum(weight * loss) + penalty) / sum(weight)``; return whether that converged."""
-    samples, target, rows, weight, _ = examples
-    total = weight.sum()
-    batches = [
-        (samples.batch(rows[part]), target[rows[part]], weight[part] / total)
-        for part in blocks(len(rows), LBFGS_BLOCK_ROWS)
-    ]
-    n_weights, l2 = objective.n_weights, settings.alpha / total
-
-    def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        objective.parameters[:] = parameters
-        weights, gradient = parameters[:n_weights], np.zeros_like(parameters)
-        loss, gradient[:n_weights] = 0.5 * l2 * (weights @ weights), l2 * weights
-        for batch in batches:
-            batch_loss, batch_gradient = objective.loss_and_gradient(*batch)
-            loss += batch_loss
-            gradient += batch_gradient
-        return loss, gradient
-
-    def end_iteration(intermediate_result: optimize.OptimizeResult) -> None:
-        objective.parameters[:] = intermediate_result.x
-        record(monitor.observe(intermediate_result.fun, objective.parameters))
-        if progress.stopped or (settings.early_stopping and monitor.stalled):
-            raise StopIteration
-
-    result = optimize.minimize(
-        loss_and_gradient,
-        objective.parameters.copy(),
-        method="L-BFGS-B",
-        jac=True,
-        callback=end_iteration,
-        options={"maxiter": settings.max_iter, "maxfun": settings.max_fun, "gtol": settings.tol},
-    )
-    objective.parameters[:] = result.x
-    failed_at_once = result.status == 2 and not progress.n_iter
-    if not math.isfinite(result.fun) or (failed_at_once and not settings.standardize):
-        report_divergence(settings, "L-BFGS could not lower the loss")
-    if not progress.n_iter:  # the starting point was a minimum already
-        record(monitor.observe(result.fun, objective.parameters))
-    return result.status != 1

@@ -236,10 +236,8 @@ def _pool(
                 for dx in range(min(width, images.shape[2] - column * width)):
                     place = np.int32(dy * width + dx)
                     for c in range(images.shape[3]):
-                        value, best = (
-                            images[i, y, column * width + dx, c],
-                            largest[i, row, column, c],
-                        )
+                        value = images[i, y, column * width + dx, c]
+                        best = largest[i, row, column, c]
                         wins = (place == 0) | (value > best)
                         earlier = winner[i, row, column, c]
                         largest[i, row, column, c] = value if wins else best

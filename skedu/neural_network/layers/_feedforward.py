@@ -21,6 +21,12 @@ STEP_CANNOT_LEARN = (
 class Dense(WeightedLayer):
     """A fully connected layer: ``output = x @ weights + bias``.
 
+    Backwards, with ``gradient`` the derivative of the loss with respect to the output::
+
+        weights_gradient = x.T @ gradient
+        bias_gradient = gradient.sum(axis=0)
+        input_gradient = gradient @ weights.T
+
     Parameters
     ----------
     weights : array-like of shape (n_inputs, n_units)
@@ -98,6 +104,8 @@ def _sum_rows(rows: np.ndarray, total: np.ndarray) -> None:
 
 class Activation(Layer):
     """Apply a function of `skedu.activations` to every value: ``output = f(x)``.
+
+    Backwards, the gradient is multiplied by ``f'(x)``.
 
     Parameters
     ----------

@@ -199,14 +199,14 @@ class LSTM(BaseRecurrentLayer):
     @property
     def gates(self) -> dict[str, np.ndarray]:
         """The latest "input", "forget", "output", "candidate" and "cell", shaped as the output."""
-        parts = [*np.split(self._gates, 4, axis=2), self._cell]
+        parts = [*np.split(self._gates, 4, axis=2), self._cells[1:]]
         return {k: v.swapaxes(0, 1) for k, v in zip((*_GATES, "cell"), parts, strict=True)}
 
     def forward(self, x: ArrayLike) -> np.ndarray:
         hidden = self._start(x)
         self._gates = self._per_step("gates", 4 * self.n_units)
         self._cells = self._empty("cells", (len(hidden) + 1, *hidden.shape[1:]), hidden.dtype)
-        self._cells[0], self._cell = 0, self._cells[1:]
+        self._cells[0] = 0  # before the first step
         weights = self._weights_with_bias()
         through_time.lstm_forward(self._joined, weights, self._gates, self._cells, hidden)
         return self.output

@@ -66,6 +66,7 @@ class Sequential(Layer):
         return x
 
     def backward(self, gradient: Any) -> Any:
+        # Backpropagation: each layer turns the gradient of its output into that of its input.
         self.gradients = [gradient]
         for layer in reversed(self.layers):
             gradient = layer.backward(gradient)

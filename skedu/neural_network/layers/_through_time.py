@@ -2,6 +2,9 @@
 
 ``d_name`` is the derivative of the loss with respect to ``name``. Constants are float32, which
 they fit exactly, because a Python number would turn float32 arithmetic into float64.
+
+Going back, `carried` is the gradient that step t + 1 sends to ``h[t]``: its ``d_z`` times the
+`transposed` weights of the state.
 """
 
 import numpy as np
@@ -18,7 +21,7 @@ def plain_forward(joined: np.ndarray, weights: np.ndarray, hidden: np.ndarray) -
     """``h[t] = tanh(joined[t] @ weights)``, which also goes into ``joined[t + 1]``."""
     for t in range(len(hidden)):
         np.dot(joined[t], weights, hidden[t])
-        _squash(hidden[t], 0)
+        _squash(hidden[t], 0)  # no sigmoids: all tanh
         _pass_on(hidden[t], joined[t + 1])
 
 
