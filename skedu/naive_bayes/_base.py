@@ -49,19 +49,24 @@ class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
     class_log_prior_: np.ndarray
 
     @abstractmethod
-    def _read_training_rows(self, X: Any, *, reset: bool) -> tuple[Matrix, Categories]: ...
+    def _read_training_rows(self, X: Any, *, reset: bool) -> tuple[Matrix, Categories]:
+        """X as a matrix, and the labels that its codes stand for if it has any."""
 
     @abstractmethod
-    def _read_queries(self, X: Any) -> Matrix: ...
+    def _read_queries(self, X: Any) -> Matrix:
+        """X as a matrix, in the codes of the training rows."""
 
     @abstractmethod
-    def _learn(self, batch: Batch) -> None: ...
+    def _learn(self, batch: Batch) -> None:
+        """Update the estimates of ``P(x_j | c)``."""
 
     @abstractmethod
-    def _log_likelihood(self, X: Matrix, rows: slice) -> np.ndarray: ...
+    def _log_likelihood(self, X: Matrix, rows: slice) -> np.ndarray:
+        """``sum_j log P(x_j | c)`` for each of the rows and each class."""
 
     @abstractmethod
-    def _learn_prior(self) -> np.ndarray: ...
+    def _learn_prior(self) -> np.ndarray:
+        """``P(c)`` for each class."""
 
     @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -112,6 +117,7 @@ class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
         return self._add(Batch(X, categories, labels, weight, len(self.classes_), is_first))
 
     def _add(self, batch: Batch) -> Self:
+        """Count the classes, then update the prior and the likelihoods."""
         counts = np.bincount(batch.labels, batch.weight, batch.n_classes)
         self.class_count_: np.ndarray = counts if batch.is_first else self.class_count_ + counts
         self.class_log_prior_ = log(self._learn_prior())
@@ -267,6 +273,7 @@ def smoothed_log_shares(counts: np.ndarray, alpha: Any) -> np.ndarray:
 
 
 def _posterior(log_likelihood: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
+    """Bayes' rule: ``P(c | x) = P(c) P(x | c) / sum_k P(k) P(x | k)``."""
     odds = np.exp(_log_odds(log_likelihood, log_prior))
     return odds / _row_sums(odds)
 
@@ -300,7 +307,7 @@ def _best_classes(log_likelihood: np.ndarray, log_prior: np.ndarray) -> np.ndarr
 
 @jit
 def _log_odds(log_likelihood: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
-    """The joint log-probabilities less each row's largest, so that `exp` cannot lose them all."""
+    """Each class's log-odds against the row's best, so that `exp` cannot lose them all."""
     winners = _best_classes(log_likelihood, log_prior)
     log_odds = np.empty(log_likelihood.shape)
     for i in range(len(winners)):

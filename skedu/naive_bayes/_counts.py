@@ -12,7 +12,7 @@ from skedu._core.features import Matrix
 from skedu._core.params import NONE, real
 from skedu._core.threads import map_in_threads
 from skedu.naive_bayes._base import BaseDiscreteNB, Batch, log, smoothed_log_shares
-from skedu.naive_bayes._rows import check_columns, row_blocks
+from skedu.naive_bayes._rows import check_layout, row_blocks
 from skedu.naive_bayes._sums import has_repeated_entries, multiply, sum_by_class
 
 
@@ -24,7 +24,7 @@ class BaseCountNB(BaseDiscreteNB):
         return np.nan
 
     def _read(self, X: Any, *, reset: bool) -> Matrix:
-        return check_columns(self, X, reset=reset, takes_sparse=True)
+        return check_layout(self, X, reset=reset, takes_sparse=True)
 
     def _read_training_rows(self, X: Any, *, reset: bool) -> tuple[Matrix, Categories]:
         return self._read(X, reset=reset), []
@@ -45,7 +45,9 @@ class BaseCountNB(BaseDiscreteNB):
         counts, *others = map_in_threads(
             count_block, row_blocks(X, table_size=batch.n_classes * X.shape[1])
         )
-        for other in others if batch.is_first else [*others, self.feature_count_]:
+        if not batch.is_first:
+            others.append(self.feature_count_)
+        for other in others:
             counts += other
         self.feature_count_: np.ndarray = counts
 

@@ -12,7 +12,7 @@ from skedu._core.params import ARRAY_LIKE, NONE, real
 from skedu._core.threads import map_in_threads
 from skedu.naive_bayes import _normal
 from skedu.naive_bayes._base import BaseNaiveBayes, Batch
-from skedu.naive_bayes._rows import check_columns, dense_rows, row_blocks
+from skedu.naive_bayes._rows import check_layout, dense_rows, row_blocks
 
 _SMALLEST_SPREAD = 1e-155  # below it, a variance loses its digits to underflow
 
@@ -122,10 +122,10 @@ class GaussianNB(BaseGaussianNB):
     """
 
     def _read_training_rows(self, X: Any, *, reset: bool) -> tuple[np.ndarray, Categories]:
-        return check_columns(self, X, reset=reset), []
+        return check_layout(self, X, reset=reset), []
 
     def _read_queries(self, X: Any) -> np.ndarray:
-        return check_columns(self, X, reset=False)
+        return check_layout(self, X, reset=False)
 
     def _learn(self, batch: Batch) -> None:
         columns = np.arange(self.n_features_in_)

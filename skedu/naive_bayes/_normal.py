@@ -7,6 +7,7 @@ import numpy as np
 from skedu._core.jit import jit
 
 _FLOAT = np.finfo(np.float64)
+#: How many times wider than its range a column may count where some class is constant in it.
 _ALLOWANCE = 16
 
 
@@ -84,7 +85,10 @@ def density_terms(mean: np.ndarray, variance: np.ndarray, varies: np.ndarray) ->
 def log_density(
     X: np.ndarray, mean: np.ndarray, per_deviation: np.ndarray, log_normaliser: np.ndarray
 ) -> np.ndarray:
-    """For each row and class, the sum over columns of ``-z² / 2 - log(sqrt(2 pi) sigma)``."""
+    """For each row and class, the sum over columns of ``-z² / 2 - log(sqrt(2 pi) sigma)``.
+
+    That is the logarithm of the normal density, with ``z = (x - mean) / sigma``.
+    """
     result = np.empty((len(X), len(mean)))
     for i in range(len(X)):
         for c in range(len(mean)):

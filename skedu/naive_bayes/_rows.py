@@ -16,7 +16,7 @@ from skedu._core.threads import blocks
 _VALUES_PER_BLOCK = 2**18
 
 
-def check_columns(estimator: Any, X: Any, *, reset: bool, takes_sparse: bool = False) -> Matrix:
+def check_layout(estimator: Any, X: Any, *, reset: bool, takes_sparse: bool = False) -> Matrix:
     """Check X as `check_features` does, but leave a dense X's type and values to `dense_rows`."""
     is_csr = takes_sparse and sparse.issparse(X) and X.format == "csr"
     plain = X if is_csr else plain_numbers(X)

@@ -89,7 +89,8 @@ class BaseKNeighbors(MultiOutputMixin, Estimator):
                 f"Expected n_neighbors <= n_samples_fit, but n_neighbors = {k} and only "
                 f"n_samples = {n_available} training rows can be neighbours. Lower n_neighbors."
             )
-        nearest = self._index.find(queries, int(k) + (X is None), self._n_threads())
+        n_wanted = int(k) + (X is None)  # a training row will find itself as well
+        nearest = self._index.find(queries, n_wanted, self._n_threads())
         distances, rows = _without_self(nearest) if X is None else nearest
         return (distances, rows) if return_distance else rows
 

@@ -1,4 +1,8 @@
-"""Choosing the search that suits the data, and running it on blocks of queries."""
+"""Choosing the search that suits the data, and running it on blocks of queries.
+
+`_scan.Scan` is the lecture's algorithm: measure the distance to every row, and keep the k nearest.
+The other searches find the same rows sooner, by ruling most of them out unmeasured.
+"""
 
 from typing import Any
 

@@ -139,8 +139,8 @@ def _walk(
                 for i in range(n):
                     if totals[i] <= limit:
                         row = order[start + i]
-                        gap = finish_distance(totals[i], queries, query, X, row, p)
-                        offer(distances, rows, query, gap, row)
+                        distance = finish_distance(totals[i], queries, query, X, row, p)
+                        offer(distances, rows, query, distance, row)
                         limit = total_within(distances[query, 0], p)
     return n_measured
 

@@ -118,7 +118,7 @@ def _is_nearer(value: float, row: int, other_value: float, other_row: int) -> bo
 
 @jit
 def _replace_farthest(
-    values: np.ndarray, rows: np.ndarray, query: int, size: int, value: float, row: int
+    distances: np.ndarray, rows: np.ndarray, query: int, size: int, value: float, row: int
 ) -> None:
     """Put `row` at the top of the query's heap, and let it sink below all that are farther."""
     hole = 0
@@ -126,30 +126,33 @@ def _replace_farthest(
         child = 2 * hole + 1
         sibling = min(child + 1, size - 1)
         child += _is_nearer(
-            values[query, child], rows[query, child], values[query, sibling], rows[query, sibling]
+            distances[query, child],
+            rows[query, child],
+            distances[query, sibling],
+            rows[query, sibling],
         )
-        if not _is_nearer(value, row, values[query, child], rows[query, child]):
+        if not _is_nearer(value, row, distances[query, child], rows[query, child]):
             break
-        values[query, hole], rows[query, hole] = values[query, child], rows[query, child]
+        distances[query, hole], rows[query, hole] = distances[query, child], rows[query, child]
         hole = child
-    values[query, hole], rows[query, hole] = value, row
+    distances[query, hole], rows[query, hole] = value, row
 
 
 @jit
-def offer(values: np.ndarray, rows: np.ndarray, query: int, value: float, row: int) -> None:
+def offer(distances: np.ndarray, rows: np.ndarray, query: int, value: float, row: int) -> None:
     """Keep `row` if it is nearer than the farthest of the query's k neighbours so far."""
-    if _is_nearer(value, row, values[query, 0], rows[query, 0]):
-        _replace_farthest(values, rows, query, values.shape[1], value, row)
+    if _is_nearer(value, row, distances[query, 0], rows[query, 0]):
+        _replace_farthest(distances, rows, query, distances.shape[1], value, row)
 
 
 @jit
-def sort_nearest_first(values: np.ndarray, rows: np.ndarray) -> None:
+def sort_nearest_first(distances: np.ndarray, rows: np.ndarray) -> None:
     """Turn each heap into a sorted line, by moving its farthest row to the end in turn."""
-    for query in range(len(values)):
-        for last in range(values.shape[1] - 1, 0, -1):
-            value, row = values[query, last], rows[query, last]
-            values[query, last], rows[query, last] = values[query, 0], rows[query, 0]
-            _replace_farthest(values, rows, query, last, value, row)
+    for query in range(len(distances)):
+        for last in range(distances.shape[1] - 1, 0, -1):
+            value, row = distances[query, last], rows[query, last]
+            distances[query, last], rows[query, last] = distances[query, 0], rows[query, 0]
+            _replace_farthest(distances, rows, query, last, value, row)
 
 
 @jit

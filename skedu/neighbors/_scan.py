@@ -93,8 +93,8 @@ def _scan_columns(
         limit = total_within(distances[query, 0], p)
         for i in range(len(totals)):
             if totals[i] <= limit:
-                gap = finish_distance(totals[i], queries, query, X, first_row + i, p)
-                offer(distances, rows, query, gap, first_row + i)
+                distance = finish_distance(totals[i], queries, query, X, first_row + i, p)
+                offer(distances, rows, query, distance, first_row + i)
                 limit = total_within(distances[query, 0], p)
 
 

@@ -28,7 +28,7 @@ class SparseSearch:
 
     def __init__(self, X: Matrix, p: float) -> None:
         self.p, self.exponent = p, 2.0 if p == COSINE else p
-        self.by_row, self.by_column = _parts(X), _parts(X.tocsc())
+        self.by_row, self.by_column = _arrays_of(X), _arrays_of(X.tocsc())
         with np.errstate(over="ignore"):
             # For the cosine, a row of zeros counts as a unit row at right angles to all others.
             self.sizes = np.ones(X.shape[0]) if p == COSINE else abs(X).power(p).sum(axis=1)
@@ -40,7 +40,7 @@ class SparseSearch:
         nearest = no_neighbors(queries.shape[0], k)
         most_columns = self.longest_row + int(np.diff(queries.indptr).max())
         _search(
-            (_parts(queries), self.by_row, self.by_column),
+            (_arrays_of(queries), self.by_row, self.by_column),
             self.sizes,
             self.p,
             self.exponent,
@@ -51,7 +51,7 @@ class SparseSearch:
         return nearest
 
 
-def _parts(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _arrays_of(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return X.data, X.indices, X.indptr
 
 
