@@ -69,14 +69,14 @@ def describe_classes(
                 for o in range(n_outputs):
                     totals[np.uint32(y[row, o])] += lanes[row, WEIGHT]
 
-        # Only the classes that are present get a slot, so deep nodes cost little.
+        # The impurity is sum(p (1 - p)) or -sum(p log2 p), where `share` is p.
         impurity = share = 0.0
         n_present = 0
         for k in range(len(totals)):
             if totals[k] > 0:
                 share = totals[k] / weight
                 impurity += share * (1 - share if rules.criterion == GINI else -math.log2(share))
-                slot_of[k] = n_present
+                slot_of[k] = n_present  # absent classes get no slot, so deep nodes cost little
                 n_present += 1
         node.weight, node.count = weight, count
         node.impurity = impurity / n_outputs if impurity > 1e-15 else 0.0
@@ -217,6 +217,7 @@ def _smaller_first(nodes: np.ndarray, first: int, turn: int) -> tuple[int, int]:
 
 @jit(part=True)
 def _apply_stopping_rules(rules: Record, node: Record, root: Record) -> None:
+    """Make the node a leaf for now, and leave it open to a split unless a rule forbids one."""
     node.left, node.draw, node.gain = NOTHING, NOTHING, NO_GAIN
     rules.min_weight_leaf = rules.min_weight_fraction * root.weight
     node.is_open = (

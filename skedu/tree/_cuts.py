@@ -32,8 +32,9 @@ def best_scalar_cut(rules: Record, node: Record, cells: np.ndarray, order: np.nd
     of s, the squared error falls by ``s² (L + R) / (L R)``.
     """
     weight, mean, best = node.weight, node.lane_mean, node.gain
+    # Gini between two classes is twice the variance of a 0/1 target.
     unit = node.impurity / FULL_GAIN / (2 if rules.criterion == GINI else 1)
-    bar = (best + 0.5) * unit
+    bar = (best + 0.5) * unit  # to beat the best so far, s² / (L R) must exceed this
     weight_left = count_left = sum_left = 0.0
     n_left = 0
     for k in range(len(order) - 1):

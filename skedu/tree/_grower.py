@@ -1,4 +1,4 @@
-"""The one growth loop behind every tree, forest and booster.
+"""The one growth loop behind every tree, forest and booster. For a node::
 
     if the node is pure, or a stopping rule applies: it is a leaf
     find the split with the largest gain
@@ -116,6 +116,7 @@ class Grower:
         return leaves
 
     def _grow_every_node(self, root: Batch) -> None:
+        """Search and split the waiting nodes, whose children then wait in turn."""
         waiting = [root]
         while waiting:
             batch = waiting.pop()
@@ -147,33 +148,37 @@ class Grower:
     ) -> Batch:
         """Load the targets and the weights, in units that keep their squares within range."""
         self.n_nodes = 1
-        tree = self.settings, self.nodes, seed
-        n_rows, largest_y, largest_weight = load_sample(self.sample, y, weight, copies, *tree)
+        n_rows, largest_y, largest_weight = load_sample(
+            self.sample, y, weight, copies, self.settings, self.nodes, seed
+        )
         self.y_unit, self.weight_unit = _unit_for(largest_y), _unit_for(largest_weight)
         if self.y_unit != 1 or self.weight_unit != 1:
             y, weight = y / self.y_unit, weight / self.weight_unit
-            n_rows, _, _ = load_sample(self.sample, y, weight, copies, *tree)
+            n_rows, _, _ = load_sample(
+                self.sample, y, weight, copies, self.settings, self.nodes, seed
+            )
         self.rules["criterion"] = code = CRITERIA[criterion]
         power = 2 if criterion == "squared_error" else 1
         self.impurity_unit = min(max(math.prod([self.y_unit] * power), 2.0**-1022), 2.0**1023)
         self.rules["min_decrease"] = self.model.min_impurity_decrease / self.impurity_unit
 
         self.uses_medians = code == ABSOLUTE_ERROR
-        self.current = self.sample
+        #: The sample, with an order of the rows for each output where medians need that.
+        self.ordered_sample = self.sample
         if self.uses_medians:
             rows = self.sample.order[0, :n_rows]
             by_target = np.ascontiguousarray(rows[np.argsort(y[rows].T, axis=1, kind="stable")])
             self.sample.order[0, :n_rows] = by_target[0]
             if len(by_target) > 1:
-                self.current = self.sample._replace(order=by_target)
+                self.ordered_sample = self.sample._replace(order=by_target)
         return Batch(0, 1, n_rows)
 
     def _describe(self, batch: Batch) -> int:
         """Give each node its value and impurity; return how many rows a search will visit."""
-        arguments = self.current, self.settings, self.nodes, self.values, batch.first, batch.stop
+        tree = self.ordered_sample, self.settings, self.nodes, self.values
         if self.n_classes is None:
-            return describe_numbers(*arguments)
-        return describe_classes(*arguments, self.slot_of)
+            return describe_numbers(*tree, batch.first, batch.stop)
+        return describe_classes(*tree, batch.first, batch.stop, self.slot_of)
 
     def _search(self, batch: Batch) -> bool:
         """Find the best splits, on several threads if that is much work; False if none is open."""
@@ -227,7 +232,7 @@ class Grower:
         is_mine: np.ndarray,
         features: range,
     ) -> None:
-        table, sample = self.table, self.current
+        table, sample = self.table, self.ordered_sample
         if len(self.stored):
             store_histograms(
                 self.narrow_ranks,
@@ -274,7 +279,7 @@ class Grower:
             self.codes = _extended(self.codes, self.rules["n_codes"] + batch.n_rows)
         self.n_nodes, n_rows = split(
             self.table,
-            self.current,
+            self.ordered_sample,
             self.settings,
             self.nodes,
             batch.first,
@@ -288,6 +293,7 @@ class Grower:
         return Batch(first_child, self.n_nodes, n_rows)
 
     def _work(self, batch: Batch) -> int:
+        """About how many values a search of the batch visits."""
         if self.sparse is None:
             cost = 1 + self.n_slots // 16 + 4 * self.uses_medians
             return batch.n_rows * self.max_features * cost

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from skedu._core.jit import jit
-from skedu.tree._primitives import add_lanes, prefetch, signed, unsigned
+from skedu._core.prefetch import prefetch
+from skedu.tree._primitives import add_lanes, signed, unsigned
 from skedu.tree._state import COUNT, NOTHING, SUM, WEIGHT, Record, Sample, Scratch
 from skedu.tree._table import SparseRanks
 

@@ -1,11 +1,10 @@
-"""What tree kernels are made of: two processor instructions and random numbers."""
+"""What tree kernels are made of: a vector addition and random numbers."""
 
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from skedu._core.jit import PART_OPTIONS, jit
@@ -38,29 +37,6 @@ def _add_vectors(context: Any, totals: Any, i: Any, parts: Any, j: Any) -> Any:
 @overload(add_lanes, jit_options=PART_OPTIONS, strict=False)
 def _compile_add_lanes(totals: Any, i: Any, parts: Any, j: Any) -> Any:
     return lambda totals, i, parts, j: _add_vectors(totals, i, parts, j)
-
-
-def prefetch(array: np.ndarray, position: int) -> None:
-    """Tell the processor that ``array.flat[position]`` will be needed soon. It changes nothing."""
-
-
-@intrinsic
-def _prefetch(context: Any, array: Any, position: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), ir.IntType(8).as_pointer())
-        flags = [ir.IntType(32)(flag) for flag in (0, 3, 1)]  # to read, to keep close, data
-        kind = ir.FunctionType(ir.VoidType(), [value.type for value in (address, *flags)])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, *flags])
-        return context.get_dummy_value()
-
-    return types.none(array, types.intp), generate
-
-
-@overload(prefetch, jit_options=PART_OPTIONS, strict=False)
-def _compile_prefetch(array: Any, position: Any) -> Any:
-    return lambda array, position: _prefetch(array, position)
 
 
 def empty_lanes(n: int) -> np.ndarray:

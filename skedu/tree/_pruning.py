@@ -43,6 +43,7 @@ def _cut_weakest_links(
     alphas: np.ndarray,
     impurities: np.ndarray,
 ) -> int:
+    """Record each cut's alpha and the impurity after it; return the length of the path."""
     left, parent, weakest = links[0], links[2], links[3]
     leaf_cost, alpha = sums[0], sums[2]
     for i in range(len(cost) - 1, -1, -1):

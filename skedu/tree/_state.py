@@ -1,4 +1,11 @@
-"""The records and arrays that the steps of the growth loop hand to one another."""
+"""The records and arrays that the steps of the growth loop hand to one another.
+
+A row's *rank* in a column is the position of its value among that column's distinct values
+(`_table`). A node's *histogram* for a column has a *cell* for each rank or *bin*, and a cell holds
+four sums over its rows, the *lanes*. Running along the cells gives the sums on the left of every
+possible cut, and so each cut's gain. With several classes or outputs, each has a further sum, its
+*slot*.
+"""
 
 from typing import Any, NamedTuple
 
@@ -66,6 +73,7 @@ NODE = record_type(
     cost=np.float64,
 )
 
+#: Compiled code gets `settings`, an array of one such record, and calls that record `rules`.
 SETTINGS = record_type(
     criterion=np.int64,
     max_depth=np.int64,

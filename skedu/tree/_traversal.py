@@ -1,4 +1,4 @@
-"""Sending rows down finished trees."""
+"""Sending rows down finished trees: left where ``x[feature] <= threshold``, until a leaf."""
 
 from typing import Any
 
