@@ -239,7 +239,8 @@ class Ridge(BaseLeastSquares):
     max_iter : int, default=None
         The most steps of conjugate gradients; `None` means ten for each column.
     tol : float, default=1e-4
-        Conjugate gradients stop at this relative residual.
+        Conjugate gradients stop at this relative residual, or under a slight penalty at one up to
+        1,000 times lower, so that the weights are about that accurate.
     solver : str, default="auto"
         ``"auto"``, ``"normal"`` or ``"qr"``, as in `LinearRegression`. Of scikit-learn's names,
         ``"svd"`` runs ``"qr"``; ``"cholesky"`` runs ``"auto"`` without conjugate gradients; and

@@ -5,13 +5,13 @@ None where too few digits would be left, and `_orthogonal` takes over.
 """
 
 import functools
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
-from scipy.sparse.linalg import LinearOperator, cg
 
 from skedu._core.features import Matrix
 from skedu._core.moments import Moments
@@ -171,8 +171,7 @@ def _solve_if_safe(
 
 def solve_iteratively(problem: Problem, tol: float, max_iter: int | None) -> Solution:
     """Conjugate gradients, which need only products with X and so keep it sparse."""
-    weight, d = problem.weight, problem.X.shape[1]
-    scaling = _comparable_units(problem)
+    weight, scaling = problem.weight, _comparable_units(problem)
     A = scaling.apply(problem.X)[0]
     parts, penalty = row_blocks(A), (np.sqrt(problem.alpha) / scaling.scale) ** 2
     transposed = A.T
@@ -182,27 +181,56 @@ def solve_iteratively(problem: Problem, tol: float, max_iter: int | None) -> Sol
     def times_system(v: np.ndarray) -> np.ndarray:
         return gram_product(parts, weight, v[None])[0] - totals * (means @ v) + penalty * v
 
-    system = LinearOperator((d, d), times_system, dtype=np.float64)
-    weights = np.empty((problem.Y.shape[1], d))
-    n_iter, converged = np.zeros(len(weights), np.intp), True
     with single_threaded_blas():
-        for k, y in enumerate(problem.Y.T):
-
-            def count(_: np.ndarray, k: int = k) -> None:
-                n_iter[k] += 1
-
-            right = transposed @ (weight * y)
-            weights[k], failed = cg(system, right, rtol=tol, maxiter=max_iter, callback=count)
-            converged &= not failed
+        found = [
+            _conjugate_gradients(times_system, transposed @ (weight * y), penalty, tol, max_iter)
+            for y in problem.Y.T
+        ]
+    weights, n_iter, converged = map(np.array, zip(*found, strict=True))
     return Solution(
-        *scaling.to_model(weights, -weights @ means), n_iter=n_iter, converged=converged
+        *scaling.to_model(weights, -weights @ means), n_iter=n_iter, converged=all(converged)
     )
 
 
+def _conjugate_gradients(
+    times_system: Callable[[np.ndarray], np.ndarray],
+    right: np.ndarray,
+    penalty: np.ndarray,
+    tol: float,
+    max_iter: int | None,
+) -> tuple[np.ndarray, int, bool]:
+    """The w that `times_system` turns into `right`, the number of steps, and whether it converged.
+
+    Where only the penalty holds a weight, it errs by the residual over the penalty. So the
+    residual must be small beside the penalty's pull too, though not beyond three more digits.
+    """
+    w, residual, search = np.zeros(len(right)), right.copy(), right.copy()
+    error = first_error = residual @ residual
+    least_share = 1e-6 if penalty.any() else 1.0
+    for n_steps in itertools.count():
+        if error <= tol**2 * first_error:
+            pull = penalty * w
+            if error <= tol**2 * max(10 * (pull @ pull), least_share * first_error):
+                return w, n_steps, True
+        bent = times_system(search)
+        if n_steps == (max_iter or 10 * len(w)) or not (curvature := search @ bent) > 0:
+            break
+        w += error / curvature * search
+        residual -= error / curvature * bent
+        error, earlier = residual @ residual, error
+        search = residual + error / earlier * search
+    return w, n_steps, bool(error <= tol**2 * first_error)
+
+
 def _comparable_units(problem: Problem) -> Scaling:
-    """One unit for all columns, so that the smallest solution is found, but for outlandish ones."""
-    centre, size, gain = problem.standard_units()
+    """One unit for all columns, so that the smallest solution is found, but for outlandish ones.
+
+    A firm penalty singles that solution out by itself, and standard units then take fewer steps.
+    """
+    centre, size, gain = standard = problem.standard_units()
     typical = np.median(size[gain > 0]) if gain.any() else 1.0
+    if np.sqrt(problem.alpha) / np.sqrt(problem.weight.sum()) > typical / 2:
+        return standard
     scale = typical * (size / size.clip(typical / _COMPARABLE_SIZE, typical * _COMPARABLE_SIZE))
     return Scaling(centre, scale, (gain > 0) / scale)
 

@@ -158,3 +158,14 @@ def test_a_large_float32_table_is_scored_in_float64(shape):
     model = LinearRegression().fit(X[:50], rng.normal(size=(50, *shape)))
     for table in (X, np.asfortranarray(X)):
         assert_allclose(model.predict(table), model.predict(X.astype(float)), atol=1e-10)
+
+
+@pytest.mark.parametrize("alpha", [0.03, 1.0, 30.0])
+def test_conjugate_gradients_find_the_weights_of_rare_words(alpha):
+    rng = np.random.default_rng(0)
+    cells = np.arange(600).repeat(20), (3000 ** rng.random(12_000)).astype(int)
+    X = sparse.csr_array((np.ones(12_000), cells), shape=(600, 3000))
+    y = X[:, :10].sum(axis=1) + rng.normal(size=600)
+    model, exact = Ridge(alpha).fit(X, y), reference.Ridge(alpha).fit(X.toarray(), y).coef_
+    assert model.solver_ == "sparse_cg"
+    assert np.linalg.norm(model.coef_ - exact) < 5e-4 * np.linalg.norm(exact)
