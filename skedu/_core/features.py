@@ -208,6 +208,9 @@ def refuse_merged_integers(estimator: Any, X: Any, matrix: np.ndarray) -> None:
     if isinstance(X, np.ndarray):
         if X.dtype.kind not in "iu" or X.itemsize < 8:
             return
+    elif nw.dependencies.is_pandas_dataframe(X):
+        if all(dtype.kind in "fb" for dtype in set(X.dtypes.array)):
+            return
     elif not nw.dependencies.is_into_dataframe(X):
         return
     if not max(matrix.max(), -matrix.min()) < LARGEST_EXACT_INTEGER:

@@ -16,6 +16,7 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
+from skedu.linear_model import Ridge
 from tests.system.support import (
     allow_short_fits,
     counts_task,
@@ -334,6 +335,14 @@ def test_infinity_is_refused_with_its_column(cls):
         quick_instance(cls).fit(table(X), y)
     with pytest.raises(ValueError, match=r"infinity.*'cars'"):
         output(fitted, table(X))
+
+
+def test_integers_that_would_merge_as_floats_are_refused_with_their_column():
+    X, y = counts_task(Ridge())
+    frame = table(X).assign(cars=1_700_000_000 * 10**9 + X[:, 2].astype(np.int64))
+    for held in (*both_libraries(frame), frame.astype({"cars": "Int64"})):
+        with pytest.raises(ValueError, match=r"'cars'.*Subtract an offset"):
+            Ridge().fit(held, y)
 
 
 @every_estimator(is_predictor)
