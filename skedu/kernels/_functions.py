@@ -180,3 +180,8 @@ def _gram_matrix(
 
     map_in_threads(fill, blocks(len(K), max(2**17 // Y.shape[0], 256)))
     return K
+
+
+# A model that is given one of these as its kernel must pickle it under its public path.
+for _kernel in (linear_kernel, polynomial_kernel, rbf_kernel, exponential_kernel, sigmoid_kernel):
+    _kernel.__module__ = "skedu.kernels"

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -105,3 +107,10 @@ def test_check_mercer():
     assert (swap.symmetric, swap.positive_semi_definite) == (True, False)
     assert swap.smallest_eigenvalue == pytest.approx(-1e-20, abs=0)
     assert not check_mercer(lambda A, B: np.exp(-cdist(A + 1, B)), X).symmetric
+
+
+@pytest.mark.parametrize("name", BY_DEFINITION)
+def test_kernels_pickle_under_their_public_path(name):
+    kernel = getattr(kernels, f"{name}_kernel")
+    assert b"._" not in pickle.dumps(kernel)
+    assert pickle.loads(pickle.dumps(kernel)) is kernel
