@@ -16,7 +16,7 @@ from scipy import sparse
 from benchmarks.data import Dataset, Split
 
 SKEDU, SKLEARN = "skedu", "scikit-learn"
-_WARM_UP_ROWS = 600
+_WARM_UP_ROWS = 3000  # enough to reach the code that only large inputs use
 _MOST_REPEATS = 15
 
 
