@@ -122,6 +122,7 @@ def run_script(script, data):
     source, empty_cache = script
     with tempfile.TemporaryDirectory() as folder:
         cache = {"NUMBA_CACHE_DIR": folder} if empty_cache else {}
+        cache["PYTHONDONTWRITEBYTECODE"] = ""  # an installed package has its bytecode
         subprocess.run(
             [sys.executable, "-W", "ignore", "-c", source], env=os.environ | cache, check=True
         )

@@ -83,6 +83,7 @@ ROWS = [
         {SKLEARN: 1.5},
         [
             case("SVC", scaled("pendigits")),
+            case("SVC", scaled("letter", 6_000)),
             case("SVC", scaled("magic", 3_000)),
             case("SVR", scaled("diamonds", 8_000)),
             case("SVC", classification(5_000, 30)),
