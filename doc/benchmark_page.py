@@ -68,7 +68,7 @@ def cases(results):
 
         body = [[case["name"], *(cell(case, name) for name in rivals)] for case in row["cases"]]
         lines += [
-            f".. rubric:: {row['title']} (``{row['key']}``)",
+            f".. rubric:: {row['title']} [{row['key']}]",
             "",
             *table(["Case", *rivals], body),
         ]

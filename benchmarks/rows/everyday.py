@@ -155,7 +155,7 @@ ROWS = [
     ),
     Row(
         "search-svm",
-        "GridSearchCV on the same, SVC and SVR",
+        "GridSearchCV of SVC and SVR on iris, wine and breast cancer",
         {SKLEARN: 0.5},
         search_cases(KERNEL_MACHINES),
         floor=0.5,
@@ -181,7 +181,7 @@ ROWS = [
     ),
     Row(
         "start-cold",
-        "The same script when it has to compile (at most 5 s more, 10 s for trees)",
+        "A script that fits iris and has to compile (at most 5 s more, 10 s for trees)",
         {},
         [
             script_case(
