@@ -94,6 +94,11 @@ def as_matrix(
     return matrix
 
 
+def as_dense(X: Matrix) -> np.ndarray:
+    """X as a NumPy array."""
+    return X.toarray() if sparse.issparse(X) else X
+
+
 def plain_numbers(X: Any) -> np.ndarray | None:
     """The values of a non-empty 2-D array or pandas table of NumPy numbers; None for the rest."""
     if nw.dependencies.is_pandas_dataframe(X):

@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skedu._core.params import NONE, RANDOM_STATE, VERBOSE, has_methods, integer, one_of, real
+from skedu._core.probabilities import logarithm
 from skedu._core.progress import IterativeEstimator, Progress, iterative_fit_method
 from skedu._core.targets import check_labels, check_targets
 from skedu._core.weights import check_sample_weight
@@ -21,7 +22,7 @@ from skedu.ensemble._learners import is_own_tree, weak_learner
 from skedu.ensemble._members import check_table, class_positions, with_input_tags_of
 from skedu.ensemble._trees import Stack, add_predictions
 from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from skedu.tree._base import draw_seeds, logarithm
+from skedu.tree._base import draw_seeds
 from skedu.tree._docs import with_shared_docs
 
 _documented = with_shared_docs(

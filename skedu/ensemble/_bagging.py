@@ -23,6 +23,7 @@ from skedu._core.params import (
     integer,
     real,
 )
+from skedu._core.probabilities import logarithm
 from skedu._core.targets import check_labels, check_targets
 from skedu._core.weights import check_sample_weight
 from skedu.ensemble._members import (
@@ -41,7 +42,7 @@ from skedu.ensemble._out_of_bag import average_out_of_bag, scored_rows
 from skedu.ensemble._routing import for_rows, is_routing, route, router
 from skedu.ensemble._sampling import Bootstrap, Urn
 from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from skedu.tree._base import FRACTION, draw_seeds, logarithm
+from skedu.tree._base import FRACTION, draw_seeds
 from skedu.tree._docs import with_shared_docs
 
 _MOST_REDRAWS = 50

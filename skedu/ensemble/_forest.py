@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from skedu._core.base import fit_method
 from skedu._core.features import Matrix
 from skedu._core.params import BOOLEAN, CALLABLE, N_JOBS, NONE, VERBOSE, Rule, integer, one_of, real
+from skedu._core.probabilities import logarithm
 from skedu._core.threads import blocks, map_in_threads
 from skedu._core.weights import check_sample_weight
 from skedu.ensemble._out_of_bag import average_out_of_bag, scored_rows
@@ -29,7 +30,6 @@ from skedu.tree._base import (
     BaseTreeModel,
     Rows,
     draw_seeds,
-    logarithm,
     require_rates,
 )
 from skedu.tree._docs import with_shared_docs

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, RegressorMixin
 
 from skedu._core.params import has_methods, one_of, real
+from skedu._core.probabilities import logarithm
 from skedu._core.targets import require_two_classes
 from skedu.ensemble._boosting import BaseGradientBoosting
 from skedu.ensemble._objectives import (
@@ -17,7 +18,7 @@ from skedu.ensemble._objectives import (
     QuantileObjective,
     SoftmaxObjective,
 )
-from skedu.tree._base import Rows, logarithm
+from skedu.tree._base import Rows
 from skedu.tree._docs import with_shared_docs
 
 _documented = with_shared_docs(

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skedu._core.features import Matrix
+from skedu._core.features import Matrix, as_dense
 from skedu._core.threads import blocks, map_in_threads
 from skedu.kernels import _loops
-from skedu.kernels._gram import Gram, Product, TileOf, as_dense
+from skedu.kernels._gram import Gram, Product, TileOf
 
 #: This many multiplications are worth waking a thread for.
 _WORK_PER_TASK = 2**23

@@ -5,9 +5,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from skedu._core.features import Matrix
+from skedu._core.features import Matrix, as_dense
 from skedu._core.threads import blocks, map_in_threads
 from skedu.kernels._loops import add_stored_rows
 
@@ -135,8 +134,3 @@ class SymmetricStoredGram(StoredGram):
             return result
 
         return [value(product) for product in products]
-
-
-def as_dense(X: Matrix) -> np.ndarray:
-    """X as a NumPy array."""
-    return X.toarray() if sparse.issparse(X) else X

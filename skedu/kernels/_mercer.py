@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skedu._core.features import as_matrix, require_finite
+from skedu._core.features import as_dense, as_matrix, require_finite
 from skedu._core.params import CALLABLE, one_of, real
 from skedu._core.persistence import Persistent
 from skedu.kernels import _functions
-from skedu.kernels._gram import as_dense
 
 _BY_NAME: dict[str, Callable[..., np.ndarray]] = {
     "linear": _functions.linear_kernel,

@@ -11,10 +11,9 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from skedu._core.base import Estimator, fit_method
-from skedu._core.features import check_features
+from skedu._core.features import as_dense, check_features
 from skedu._core.memory import allocate
 from skedu._core.params import integer, real
-from skedu.kernels._gram import as_dense
 
 
 class PolynomialKernelMap(TransformerMixin, Estimator):

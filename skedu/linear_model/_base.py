@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skedu._core.base import Estimator
-from skedu._core.features import Matrix, check_features, require_finite
+from skedu._core.features import Matrix, as_dense, check_features, require_finite
 from skedu._core.threads import blocks, map_in_threads
 from skedu.activations import sigmoid
 from skedu.linear_model._rows import dot_each
@@ -53,7 +53,7 @@ class BaseLinearModel(Estimator):
         return columns.narrow(X), columns
 
     def _dense_coef(self) -> np.ndarray:
-        return self.coef_.toarray() if sparse.issparse(self.coef_) else np.asarray(self.coef_)
+        return np.asarray(as_dense(self.coef_))
 
     def _scores(self, X: ArrayLike) -> np.ndarray:
         if not self._is_ready_csr(X):

@@ -5,11 +5,10 @@ from numbers import Integral
 from typing import Any, NoReturn
 
 import numpy as np
-from scipy import sparse
 from sklearn.utils import check_random_state
 
 from skedu._core import params
-from skedu._core.features import Matrix, require_finite
+from skedu._core.features import Matrix, as_dense, require_finite
 from skedu._core.params import BOOLEAN, NONE, integer, one_of, real
 from skedu._core.progress import IterativeEstimator, Progress
 from skedu._core.weights import as_draws
@@ -323,9 +322,7 @@ def _checked_start(coef: Any, intercept: Any, shape: tuple[int, int]) -> tuple[A
     def checked(values: Any, name: str, shape: tuple[int, ...]) -> np.ndarray | None:
         if values is None:
             return None
-        values = np.ascontiguousarray(
-            values.toarray() if sparse.issparse(values) else values, float
-        )
+        values = np.ascontiguousarray(as_dense(values), float)
         if values.shape not in (shape, shape[1:] if shape[0] == 1 else shape):
             raise ValueError(
                 f"{name} (or the last fit's, for a warm start) has shape {values.shape}, but the "

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skedu._core.features import Matrix
+from skedu._core.features import Matrix, as_dense
 from skedu._core.jit import jit
 from skedu._core.moments import Moments, column_moments
 from skedu._core.threads import blocks, map_in_threads
@@ -66,7 +66,7 @@ class Scaling(NamedTuple):
 
     def fill(self, out: np.ndarray, X: Matrix, bias: float) -> np.ndarray:
         """Write X and `bias` into the first columns of `out`; return each row's ``|a|**2``."""
-        X = X.toarray() if sparse.issparse(X) else X
+        X = as_dense(X)
         sizes = np.empty(len(X))
         _fill_dense(out, sizes, X, self.centre, self.gain, float(bias))
         return sizes

@@ -8,6 +8,7 @@ from sklearn.utils.metaestimators import available_if
 
 from skedu import losses
 from skedu._core.params import one_of
+from skedu._core.probabilities import logarithm
 from skedu.linear_model._base import favour_best_class
 from skedu.linear_model._descent_classifier import BaseDescentClassifier, sigmoid_probabilities
 from skedu.linear_model._sgd_regressor import REGRESSION_LOSSES
@@ -215,5 +216,4 @@ class SGDClassifier(BaseDescentClassifier):
         ndarray of shape (n_samples, n_classes)
             A column for each of `classes_`.
         """
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
+        return logarithm(self.predict_proba(X))

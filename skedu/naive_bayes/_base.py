@@ -19,6 +19,7 @@ from skedu._core.categories import Categories
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
 from skedu._core.params import ARRAY_LIKE, BOOLEAN, NONE, real
+from skedu._core.probabilities import logarithm
 from skedu._core.targets import (
     check_labels,
     encode_known_labels,
@@ -120,7 +121,7 @@ class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
         """Count the classes, then update the prior and the likelihoods."""
         counts = np.bincount(batch.labels, batch.weight, batch.n_classes)
         self.class_count_: np.ndarray = counts if batch.is_first else self.class_count_ + counts
-        self.class_log_prior_ = log(self._learn_prior())
+        self.class_log_prior_ = logarithm(self._learn_prior())
         self._learn(batch)
         return self
 
@@ -252,12 +253,6 @@ class BaseDiscreteNB(BaseNaiveBayes):
             )
             return np.maximum(alpha, _SMALLEST_UNFORCED_ALPHA)
         return alpha
-
-
-def log(probabilities: np.ndarray) -> np.ndarray:
-    """The logarithm, with minus infinity for an impossible event and no warning about it."""
-    with np.errstate(divide="ignore"):
-        return np.log(probabilities)
 
 
 def smoothed_log_shares(counts: np.ndarray, alpha: Any) -> np.ndarray:

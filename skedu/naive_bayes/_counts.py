@@ -10,8 +10,9 @@ from skedu._core.categories import Categories
 from skedu._core.columns import column_name
 from skedu._core.features import Matrix
 from skedu._core.params import NONE, real
+from skedu._core.probabilities import logarithm
 from skedu._core.threads import map_in_threads
-from skedu.naive_bayes._base import BaseDiscreteNB, Batch, log, smoothed_log_shares
+from skedu.naive_bayes._base import BaseDiscreteNB, Batch, smoothed_log_shares
 from skedu.naive_bayes._rows import check_layout, row_blocks
 from skedu.naive_bayes._sums import has_repeated_entries, multiply, sum_by_class
 
@@ -223,8 +224,10 @@ class BernoulliNB(BaseCountNB):
         alpha = np.where(n_rows > 0, alpha, 1.0)  # a class without rows gets 1/2 for any alpha
         n_absent = np.maximum(n_rows - self.feature_count_, 0)
         total = n_rows + 2 * alpha
-        self.feature_log_prob_ = log((self.feature_count_ + alpha) / total)
-        self._set_linear_model(self.feature_log_prob_, if_absent=log((n_absent + alpha) / total))
+        self.feature_log_prob_ = logarithm((self.feature_count_ + alpha) / total)
+        self._set_linear_model(
+            self.feature_log_prob_, if_absent=logarithm((n_absent + alpha) / total)
+        )
 
     def _threshold(self) -> float:
         return np.nan if self.binarize is None else float(self.binarize)

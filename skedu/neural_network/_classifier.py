@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from scipy.special import log_expit
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
+from skedu._core.features import as_dense
 from skedu._core.params import CLASS_WEIGHT, one_of
 from skedu._core.progress import iterative_fit_method
 from skedu._core.targets import (
@@ -152,7 +152,7 @@ class BaseNetworkClassifier(ClassifierMixin, BaseNetwork):
         return self._check_target(y, n_rows)
 
     def _label_array(self, y: Any, n_rows: int) -> np.ndarray:
-        y = target_array(self, y.toarray() if sparse.issparse(y) else y, n_rows, multi_output=True)
+        y = target_array(self, as_dense(y), n_rows, multi_output=True)
         return target_array(self, y, n_rows) if y.shape[1:] == (1,) else y
 
     def _check_target(self, y: Any, n_rows: int) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from skedu._core.features import Matrix
+from skedu._core.features import Matrix, as_dense
 from skedu._core.jit import jit
 from skedu._core.moments import column_moments
 from skedu._core.threads import blocks, map_in_threads
@@ -127,7 +127,7 @@ class Units(NamedTuple):
         result = np.empty(table.shape, dtype)
 
         def convert(rows: slice) -> None:
-            block = table[rows].toarray() if sparse.issparse(table) else table[rows]
+            block = as_dense(table[rows])
             _shift_and_scale(np.ascontiguousarray(block), centre, factor, result[rows])
 
         map_in_threads(convert, _row_blocks(result))

@@ -11,8 +11,8 @@ from scipy.spatial import KDTree
 from sklearn.base import clone
 
 from skedu._core.drawing import Unwrapped, axes, literal, tint
+from skedu._core.features import as_dense
 from skedu._core.params import integer
-from skedu.kernels._gram import as_dense
 from skedu.plot._slice import Slice
 from skedu.plot._style import SEQUENTIAL, add_legend, as_target, mark_size, scatter_classes
 

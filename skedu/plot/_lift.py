@@ -8,9 +8,8 @@ from mpl_toolkits.mplot3d import Axes3D
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection
 
 from skedu._core.drawing import Unwrapped, axes, literal
-from skedu._core.features import as_frame
+from skedu._core.features import as_dense, as_frame
 from skedu.kernels import PolynomialKernelMap
-from skedu.kernels._gram import as_dense
 from skedu.plot._style import add_legend, as_target, scatter_classes
 
 _SHOWS = (

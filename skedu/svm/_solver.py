@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skedu._core.features import Matrix
-from skedu.kernels._gram import Gram, as_dense
+from skedu._core.features import Matrix, as_dense
+from skedu.kernels._gram import Gram
 from skedu.svm._dual import Dual
 from skedu.svm._low_rank import solve_whole
 from skedu.svm._step import improve

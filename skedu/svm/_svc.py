@@ -12,12 +12,13 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 
+from skedu._core.features import as_dense
 from skedu._core.params import BOOLEAN, CLASS_WEIGHT, RANDOM_STATE, one_of
 from skedu._core.progress import iterative_fit_method
 from skedu._core.targets import check_labels, encode_known_labels, require_two_classes, target_array
 from skedu._core.threads import blocks
 from skedu._core.weights import as_draws, check_sample_weight, class_weights
-from skedu.kernels._gram import Gram, Product, as_dense
+from skedu.kernels._gram import Gram, Product
 from skedu.svm._base import BaseKernelMachine
 from skedu.svm._dual import Dual
 from skedu.svm._one_vs_one import class_scores, couple, pairs, votes

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
+from skedu._core.features import as_dense
 from skedu._core.params import real
 from skedu._core.progress import iterative_fit_method
 from skedu._core.targets import check_targets
 from skedu._core.weights import check_sample_weight
-from skedu.kernels._gram import Gram, Product, as_dense
+from skedu.kernels._gram import Gram, Product
 from skedu.svm._base import BaseKernelMachine
 from skedu.svm._dual import Dual
 from skedu.svm._training_set import TrainingSet

@@ -187,11 +187,3 @@ def require_rates(y: np.ndarray, weight: np.ndarray) -> None:
             "Some value(s) of y are negative, or the sum of y is not positive, which is not "
             "allowed for Poisson regression. Use criterion='squared_error'."
         )
-
-
-def logarithm(probabilities: Any) -> Any:
-    """The log of an array, or of each in a list; that of 0 is minus infinity."""
-    if isinstance(probabilities, list):
-        return list(map(logarithm, probabilities))
-    with np.errstate(divide="ignore"):
-        return np.log(probabilities)

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skedu._core.base import fit_method
 from skedu._core.params import one_of
+from skedu._core.probabilities import logarithm
 from skedu._core.weights import check_sample_weight
 from skedu.tree._base import (
     CLASS_CRITERION,
@@ -20,7 +21,6 @@ from skedu.tree._base import (
     BaseTreeModel,
     Rows,
     draw_seeds,
-    logarithm,
     require_rates,
 )
 from skedu.tree._docs import with_shared_docs
