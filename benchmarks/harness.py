@@ -70,7 +70,7 @@ class Row:
     targets: dict[str, float]
     cases: list[Case] = field(repr=False)
     floor: float = 1.0
-    spare_mb: float = 16
+    spare_mb: float = 2  # what the allocator and new threads add to any measurement
 
 
 def run_row(row: Row, folder: Path | None, seed: int, seconds: float) -> dict[str, Any]:
