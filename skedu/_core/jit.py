@@ -11,6 +11,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, NullCache
+from numba.core.runtime import rtsys
 from numba.extending import is_jitted
 
 # Lets sums be reordered, hence vectorised, while NaN and infinity keep their meaning.
@@ -81,9 +82,18 @@ class _CachePerSignature(NullCache):
         alias = types.FunctionType(self._function.__code__, self._function.__globals__)
         alias.__qualname__ = f"{alias.__name__}_{digest.hexdigest()[:16]}"
         try:
-            return FunctionCache(alias)
+            return _QuickCache(alias)
         except RuntimeError:  # nowhere is writable: compile in each process
             return NullCache()
+
+
+class _QuickCache(FunctionCache):
+    """Loads machine code without first setting up the compiler, which takes a quarter second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)  # the memory allocator, which is all that the code links to
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 def _source_files(function: Any, seen: set[Any]) -> set[str]:

@@ -25,6 +25,21 @@ def test_a_cached_function_follows_a_change_in_its_callee(tmp_path):
     assert run("x + 2") == ["3", "0"]
 
 
+def test_cached_code_runs_without_the_compiler_which_still_works_afterwards(tmp_path):
+    (tmp_path / "kernels.py").write_text(
+        "import numpy as np\nfrom skedu._core.jit import jit\n"
+        "@jit\ndef f(x): return np.dot(x, np.exp(np.zeros_like(x)))\n"
+    )
+    start = f"import sys; sys.path.append({str(tmp_path)!r}); from kernels import f, np;"
+    report = "print(f(np.arange(4.0)), 'numba.np.polynomial' in sys.modules);"
+
+    def run(script):
+        return subprocess.check_output([sys.executable, "-B", "-c", script], text=True).split()
+
+    assert run(start + report) == ["6.0", "True"]
+    assert run(start + report + "print(f(np.ones(2, np.float32)))") == ["6.0", "False", "2.0"]
+
+
 @jit(part=True)
 def add_to(totals, k, value):
     totals[k] += value
