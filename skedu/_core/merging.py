@@ -4,6 +4,7 @@ A weighted table, the same table with rows repeated, and any shuffle of either t
 model. The order is the dictionary's, so it survives a change of units or a sparse format.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,11 @@ from scipy import sparse
 
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
+from skedu._core.threads import map_in_threads
+
+#: The key of a missing value, which sorts last.
+_GAP = np.inf
+_ROWS_WORTH_A_THREAD = 5000
 
 
 class MergedRows(NamedTuple):
@@ -32,114 +38,128 @@ class MergedRows(NamedTuple):
 
 def merge_equal_rows(X: Matrix, y: np.ndarray, weight: np.ndarray) -> MergedRows:
     """Merge the rows that agree in X (2-D or canonical CSR; gaps equal gaps) and in numeric y."""
-    y = np.array(y, dtype=np.float64, order="C").reshape(len(y), -1)
-    order = np.flatnonzero(weight)
-    tied = np.ones(len(order), dtype=np.bool_)
-    if sparse.issparse(X):
-        if not X.data.all():
-            X = X.copy()
-            X.eliminate_zeros()
-    else:
-        # NumPy sorts the first column faster, and often that leaves no ties to break.
-        leading = X[order, 0]
-        by_leading = np.argsort(leading)
-        order, leading = order[by_leading], leading[by_leading]
-        tied[1:] = (leading[:-1] == leading[1:]) | np.isnan(leading[:-1])
-    tied[0] = False
-    if tied.any():
-        if sparse.issparse(X):
-            layout = (X.data, X.indices, X.indptr, X.shape[1])
-        else:
-            no_indices = np.empty(0, np.int32)
-            layout = (np.ascontiguousarray(X).ravel(), no_indices, no_indices, X.shape[1])
-        _break_ties(
-            layout, y, order, tied, np.empty(len(order)), np.empty((len(order), 4), np.intp)
-        )
-
-    starts = np.flatnonzero(~tied)
+    order, is_new = _sorted_by_content(X, y, np.flatnonzero(weight))
     group = np.full(len(weight), -1)
-    group[order] = np.cumsum(~tied) - 1
-    if len(starts) == len(order):
+    if is_new.all():
+        group[order] = np.arange(len(order))
         return MergedRows(order, weight[order], np.ones(len(order), np.intp), group)
+    group[order] = np.cumsum(is_new) - 1
+    starts = np.flatnonzero(is_new)
     return MergedRows(
-        first=np.minimum.reduceat(order, starts),
-        weight=np.add.reduceat(weight[order], starts),
         copies=np.diff(starts, append=len(order)),
+        weight=np.add.reduceat(weight[order], starts),
+        first=np.minimum.reduceat(order, starts),
         group=group,
     )
 
 
-@jit
-def _break_ties(
-    layout: tuple,
+def _sorted_by_content(X: Matrix, y: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows in order, and which of them differ from the one before."""
+    is_new = np.ones(len(rows) + 1, dtype=bool)  # the last ends the last run
+    if sparse.issparse(X):
+        if not X.data.all():
+            X = X.copy()
+            X.eliminate_zeros()
+        dense, csr, n_read = None, (X.data, X.indices, X.indptr, X.shape[1]), 0
+        keys, is_new[1:-1] = np.zeros(len(rows)), False
+    else:
+        # NumPy sorts the first column faster, and often that leaves no ties to break.
+        dense, csr, n_read = X, None, 1
+        keys = np.fmin(X[:, 0][rows], _GAP, dtype=np.float64)
+        by_key = keys.argsort()
+        rows, keys = rows[by_key], keys[by_key]
+        del by_key
+        is_new[1:-1] = keys[:-1] != keys[1:]
+    if not is_new.all():
+        y = np.array(y, dtype=np.float64, order="C").reshape(len(y), -1)
+        state = rows, is_new, keys, np.full(len(rows), n_read, np.int32)
+        map_in_threads(lambda part: _sort_runs(dense, csr, y, *state, *part), _parts(is_new))
+    return rows, is_new[:-1]
+
+
+def _parts(is_new: np.ndarray) -> list[tuple[int, int]]:
+    """The start and the end of some stretches of whole runs, which can be sorted independently."""
+    n_rows = len(is_new) - 1
+    cuts = {k + int(is_new[k:].argmax()) for k in range(0, n_rows, _ROWS_WORTH_A_THREAD)}
+    return list(itertools.pairwise(sorted(cuts | {n_rows})))
+
+
+@jit(borrows=True)
+def _sort_runs(
+    dense: np.ndarray | None,
+    csr: tuple | None,
     y: np.ndarray,
-    order: np.ndarray,
-    tied: np.ndarray,
+    rows: np.ndarray,
+    is_new: np.ndarray,
     keys: np.ndarray,
-    stack: np.ndarray,
+    n_read: np.ndarray,
+    start: int,
+    end: int,
 ) -> None:
-    """Sort each run of `order` that is `tied` to the row before; only equal rows stay tied.
+    """Multikey quicksort: split the leftmost run of rows until only equal ones are left in it.
 
-    This is multikey quicksort: split a run into the rows whose key is below, equal to and above a
-    pivot, and sort the equal ones by their next key. A row's keys are its columns, then y.
+    A run lasts from one `is_new` to the next. `n_read` has, at its start, how many keys of its rows
+    have been read. They agree in all of those but the latest, which is in `keys`.
     """
-    values, indices, pointers, width = layout
-    is_dense, top, start = len(pointers) == 0, 0, 0
-    while top or start < len(order):
-        if top:
-            top -= 1
-            low, high, depth, has_keys = stack[top, 0], stack[top, 1], stack[top, 2], stack[top, 3]
-        else:
-            low, high, depth, has_keys = start, start + 1, 0, 0
-            while high < len(order) and tied[high]:
-                high += 1
-            start = high
+    while start < end:
+        stop = start + 1
+        while not is_new[np.uintp(stop)]:
+            stop += 1
+        if stop - start == 1 or np.isnan(keys[start]):
+            start = stop
+            continue
 
-        while high - low > 1:
-            first = order[low]
-            length = width if is_dense else 2 * (pointers[first + 1] - pointers[first]) + 1
-            if depth == length + y.shape[1]:
-                break
-            for k in range(np.uintp(low), np.uintp(low if has_keys else high)):
-                row = order[k]
-                entry = 0 if is_dense else pointers[row] + depth // 2
-                if depth >= length:
-                    key = y[row, depth - length]
-                elif is_dense:
-                    key = values[np.uintp(row * width + depth)]
-                elif entry == pointers[row + 1]:
-                    key = 0.0
-                elif depth % 2:
-                    key = values[entry]
-                else:  # an entry's place and sign decide first, as they would in the dense row
-                    key = indices[entry] - width if values[entry] < 0 else width - indices[entry]
-                keys[k] = key if key == key else np.inf  # a gap sorts last
+        # Split into the rows below, at and above a pivot. Scattering it keeps sorted input quick.
+        pivot = keys[start + ((start * 7919 + stop * 104729) % 2**16 * (stop - start) >> 16)]
+        low = _move_to_front(keys, rows, start, stop, below=pivot, equal=np.nan)
+        high = _move_to_front(keys, rows, low, stop, below=pivot, equal=pivot)
+        is_new[low] = is_new[high] = True
 
-            # Any pivot is right; a scattered choice keeps sorted input from being slow.
-            pivot = keys[low + (low * 7919 + high * 104729) % 1000003 * (high - low) // 1000003]
-            equal_from = _move_to_front(keys, order, low, high, pivot, -np.inf)
-            equal_to = _move_to_front(keys, order, equal_from, high, pivot, pivot)
-            for part_low, part_high, cut in (
-                (low, equal_from, equal_from),
-                (equal_to, high, equal_to),
-            ):
-                if part_high > part_low:
-                    tied[cut] = False
-                    stack[top, 0], stack[top, 1], stack[top, 2] = part_low, part_high, depth
-                    stack[top, 3] = 1
-                    top += part_high - part_low > 1
-            low, high, depth, has_keys = equal_from, equal_to, depth + 1, 0
+        # The rows at the pivot go on to their next key.
+        depth = n_read[start]
+        n_read[low] = depth + 1
+        if high < stop:
+            n_read[high] = depth
+        if high - low > 1:
+            for k in range(np.uintp(low), np.uintp(high)):
+                keys[k] = _key(dense, csr, y, np.uintp(rows[k]), depth)
 
 
-@jit(inline=True)
+@jit(part=True)
+def _key(dense: np.ndarray | None, csr: tuple | None, y: np.ndarray, row: int, depth: int) -> float:
+    """A row's keys are its columns and then its targets. After the last comes NaN."""
+    if dense is not None:
+        n_keys = dense.shape[1]
+        if depth < n_keys:
+            return _gap_last(dense[row, np.uintp(depth)])
+    if csr is not None:
+        # Each entry gives two keys, and a 0 ends them. That order is the dense rows' order too.
+        values, columns, starts, width = csr
+        n_keys = 2 * (starts[row + np.uintp(1)] - starts[row]) + 1
+        entry = starts[row] + depth // 2
+        if depth == n_keys - 1:
+            return 0.0
+        if depth < n_keys and depth % 2:
+            return _gap_last(values[entry])
+        if depth < n_keys:  # the sooner an entry comes, the more its sign counts
+            return columns[entry] - width if values[entry] < 0 else width - columns[entry]
+    return _gap_last(y[row, depth - n_keys]) if depth - n_keys < y.shape[1] else np.nan
+
+
+@jit(part=True)
+def _gap_last(value: float) -> float:
+    return value if value == value else _GAP
+
+
+@jit(part=True)
 def _move_to_front(
-    keys: np.ndarray, order: np.ndarray, low: int, high: int, below: float, equal: float
+    keys: np.ndarray, rows: np.ndarray, start: int, stop: int, below: float, equal: float
 ) -> int:
     """Partition without branching: keys under `below` or at `equal` go first. Return their end."""
-    end = np.uintp(low)
-    for k in range(np.uintp(low), np.uintp(high)):
-        key, row = keys[k], order[k]
-        keys[k], order[k] = keys[end], order[end]
-        keys[end], order[end] = key, row
+    end = np.uintp(start)
+    for k in range(np.uintp(start), np.uintp(stop)):
+        key, row = keys[k], rows[k]
+        keys[k], rows[k] = keys[end], rows[end]
+        keys[end], rows[end] = key, row
         end += np.uintp((key < below) | (key == equal))
     return int(np.intp(end))

@@ -25,3 +25,12 @@ def test_merging_agrees_with_sorting_tuples(seed, convert):
     assert_array_equal(merged.copies, [len(rows) for rows in members])
     assert_allclose(merged.weight, [weight[rows].sum() for rows in members])
     assert_allclose(merged.total(weight), merged.weight)
+
+
+@pytest.mark.parametrize("convert", [np.asarray, np.asfortranarray, np.uint8, sparse.csr_array])
+def test_many_rows_agree_with_numpys_unique(convert):
+    table = np.random.default_rng(0).integers(0, [9, 2, 1, 30, 4, 3, 2], (20_000, 7)).astype(float)
+    _, first, group = np.unique(table, axis=0, return_index=True, return_inverse=True)
+    merged = merge_equal_rows(convert(table[:, :5]), table[:, 5:], np.ones(len(table)))
+    assert_array_equal(merged.first, first)
+    assert_array_equal(merged.group, group)
