@@ -5,14 +5,11 @@ hinge, a has no upper limit and costs ``a**2 / (4 C)`` instead. Either way, its 
 multiplier is ``1 - y w.x - softness * a``, with a softness of 0 or ``1 / (2 C)``.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from skedu._core.jit import jit
 from skedu.linear_model._objective import Design
 from skedu.linear_model._rows import add_row, dot, shuffle, unpack
-from skedu.svm._linear_primal import Primal
 
 #: The columns of the table of facts about each row, which lie side by side to load at once.
 _SIGN, _C, _LIMIT, _SOFTNESS, _CURVATURE, _MULTIPLIER = range(6)
@@ -27,8 +24,8 @@ _OVERSHOOT = 1.4
 class DualDescent:
     """Sweeps find which multipliers lie on a bound, and conjugate gradients settle the others.
 
-    The `fallback` solver takes over if progress stalls, as it does where columns differ widely in
-    size, or if more than `most_moving` rows turn out to be near the margin.
+    It gives up if progress stalls, as it does where columns differ widely in size, or if the rows
+    near the margin are more than `most_moving` and fail to halve with each round.
     """
 
     def __init__(
@@ -38,30 +35,20 @@ class DualDescent:
         share: np.ndarray,
         tol: float,
         is_squared: bool,
-        fallback: Callable[[], Primal],
         most_moving: float,
     ) -> None:
         self.design, self._tol = design, max(tol, 1e-13)
-        self._fallback, self._most_moving = fallback, most_moving
+        self._most_moving = most_moving
         self._facts = np.zeros((len(y), 6))
         _fill_facts(self._facts, y, share / design.l2[0], design.row_sizes, is_squared)
         self._rows = unpack(design.A)
         self.V = np.zeros((1, design.A.shape[1]))
         self._moving, self._shuffler = share.nonzero()[0], 1
         self._gaps: list[float] = []
-        self._successor: Primal | None = None
         self.done = self.converged = False
 
     def step(self) -> None:
         """Improve the rows that may still move, then measure the duality gap on all."""
-        if self._successor is None and self._is_hopeless():
-            self._successor = self._fallback()
-        if successor := self._successor:
-            successor.step()
-            self.design, self.V, self.value = successor.design, successor.V, successor.value
-            self.done, self.converged = successor.done, successor.converged
-            return
-
         problem, needs_more = (*self._rows, self._facts, self.V), not self._sweeps_suffice()
         n_passes = 3 + len(self._gaps) // 2  # work for longer the more rounds it takes
         n_sweeps = max(self._visits(n_passes) // max(len(self._moving), 1), 1)
@@ -74,9 +61,10 @@ class DualDescent:
         primal, dual, steepest = _review(*problem, pressure)
         self.value = primal * self.design.l2[0]
         self._gaps.append(primal - dual)
-        self.done = self.converged = primal - dual <= self._tol * primal
+        self.converged = primal - dual <= self._tol * primal
         # A row rests for now if it is pressed against a bound hard, beside the steepest slope.
         self._moving = (pressure < steepest / 8).nonzero()[0]
+        self.done = self.converged or self._is_hopeless()
 
     def _visits(self, n_passes: int) -> int:
         """How many rows to read for the price of some passes over all."""
@@ -91,7 +79,8 @@ class DualDescent:
     def _is_hopeless(self) -> bool:
         gaps = self._gaps
         has_stalled = len(gaps) > 12 and not min(gaps[-10:]) < min(gaps[:-10]) / 2
-        return has_stalled or (len(gaps) > 1 and len(self._moving) > self._most_moving)
+        most = max(self._most_moving, len(self._facts) * 0.5 ** len(gaps))
+        return has_stalled or len(self._moving) > most
 
 
 @jit(borrows=True)

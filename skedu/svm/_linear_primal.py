@@ -1,19 +1,18 @@
-"""Newton's method for one soft-margin problem, ``sum(share * loss(y, A v)) + penalty(v)``.
-
-Each solver has `step`, `done`, `converged`, the weights `V` and the objective's `value`.
-"""
+"""Newton's method for one soft-margin problem, ``sum(share * loss(y, A v)) + penalty(v)``."""
 
 import numpy as np
 
 from skedu.linear_model._newton import Newton
 from skedu.linear_model._objective import Design, Objective
-from skedu.losses import Hinge, SquaredHinge
+from skedu.losses import SquaredHinge
+from skedu.svm._linear_hinge import HingeObjective, Standing
 
 _NARROWEST_CORNER = 1e-5
 #: In standard units, Newton's method needs few steps under this penalty.
 _EASY_PENALTY = 0.01
 _FALL_OF_PENALTY = 10.0
 _ROUGHLY = 0.02
+_MOST_RETRIES = 30
 
 
 class _Easing:
@@ -79,11 +78,11 @@ class PrimalSquaredHinge:
         self.done, self.converged = newton.done, newton.converged
 
 
-class _RoundedHinge(Objective):
+class _RoundedHinge(HingeObjective):
     """The hinge with its corner rounded over `width`, and moved by each row's multiplier."""
 
     def __init__(self, design: Design, y: np.ndarray, share: np.ndarray) -> None:
-        super().__init__(design, y, share, Hinge())
+        super().__init__(design, y, share)
         self.width, self.multipliers = 1.0, np.zeros(len(y))
 
     def _terms(self, rows: slice, Z: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
@@ -106,7 +105,7 @@ class PrimalHinge:
         self.design, self._tol = design, max(tol, 1e-12)
         self._hinge = _RoundedHinge(design, y, share)
         self._newton = Newton(self._hinge, np.zeros((1, design.A.shape[1])), _ROUGHLY)
-        self._easing = _Easing(self._newton)
+        self._easing, self._n_retries = _Easing(self._newton), 0
         self.done = self.converged = False
 
     def step(self) -> None:
@@ -119,12 +118,17 @@ class PrimalHinge:
         self.value = loss + hinge.penalty(self.V) - self._easing.excess()
         if newton.done:
             hinge.multipliers = (hinge.multipliers + shortfall / hinge.width).clip(0, 1)
-            duality_gap = (loss - hinge.share @ (hinge.multipliers * shortfall)) / max(
-                self.value, 1e-10
-            )
-            self.done = self.converged = duality_gap <= self._tol and newton.tol <= self._tol / 10
+            self._judge(hinge.standing(self.V, hinge.multipliers))
+
+    def _judge(self, standing: Standing) -> None:
+        """Stop, or else work on the part of the duality gap that is too large."""
+        hinge, size = self._hinge, max(standing.value, 1e-10)
+        self.converged = standing.gap <= self._tol * size
+        if standing.gap_of_rows > self._tol * size / 2:
             hinge.width = max(hinge.width / 3, _NARROWEST_CORNER)
-            newton.restart(tol=max(min(duality_gap / 100, newton.tol), self._tol / 100))
-
-
-Primal = PrimalHinge | PrimalSquaredHinge
+            tol = min(standing.gap_of_rows / size / 100, self._newton.tol)
+        else:  # a narrow corner magnifies rounding errors in the multipliers
+            hinge.width, tol = min(hinge.width * 3, 1.0), self._newton.tol / 100
+            self._n_retries += 1
+        self.done = self.converged or self._n_retries > _MOST_RETRIES
+        self._newton.restart(tol=tol)

@@ -1,7 +1,6 @@
 """The soft-margin classifier without a kernel, for many rows or many columns."""
 
 import functools
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -28,9 +27,9 @@ from skedu.linear_model._objective import Design
 from skedu.linear_model._scaling import Scaling, rough_moments
 from skedu.linear_model._used_columns import UsedColumns
 from skedu.svm._linear_dual import DualDescent
-from skedu.svm._linear_primal import Primal, PrimalHinge, PrimalSquaredHinge
-
-Solver = DualDescent | Primal
+from skedu.svm._linear_interior import InteriorPoint
+from skedu.svm._linear_primal import PrimalHinge, PrimalSquaredHinge
+from skedu.svm._linear_relay import Leg, Relay
 
 #: A column this many deviations from 0 needs an intercept that the penalty would forbid.
 _FAR_FROM_ZERO = 100
@@ -38,6 +37,10 @@ _FAR_FROM_ZERO = 100
 _FEW_COLUMNS = 300
 #: A column this many times the size of a typical one slows the dual down.
 _MIXED_UNITS = 30
+#: An interior point factorises a square matrix of the columns' number at each step.
+_MOST_COLUMNS_TO_FACTORISE = 2048
+#: From this many rows a column on, the method of multipliers tends to be quicker, if it is quick.
+_TALL, _QUICK = 200, 40
 _VALUES_WORTH_THREADS = 500_000
 
 
@@ -59,9 +62,10 @@ class LinearSVC(BaseLinearClassifier, IterativeEstimator):
         The cost of a violation. Each goes with either penalty.
     dual : "auto" or bool, default="auto"
         Has no effect. The dual is solved where that is faster, as for sparse, wide or small data.
-        Newton's method on the primal solves the rest.
+        Newton's method solves the rest: on the primal or, for the hinge, on both at once.
     tol : float, default=1e-4
-        The fit ends within about ``tol / 100`` of the least objective, as a share of it.
+        The fit ends within about ``tol / 100`` of the least objective, as a share of it. With the
+        hinge loss, the duality gap proves that.
     C : float, default=1.0
         The price of violations; a lower one gives a wider margin.
     multi_class : {"ovr"}, default="ovr"
@@ -177,33 +181,32 @@ class LinearSVC(BaseLinearClassifier, IterativeEstimator):
 
         progress = Progress(self, X, y, total=self.max_iter, sample_weight=sample_weight)
         with single_threaded_blas(), progress:
-            new_solver = self._solver_maker(features, weight)
+            legs = self._plan(features, weight)
 
-            def against_the_rest(k: int) -> Solver:
+            def against_the_rest(k: int) -> Relay:
                 is_own = codes == k
                 if len(factors) == 2:
-                    return new_solver(2.0 * is_own - 1, share * factors[codes])
+                    return Relay(legs, 2.0 * is_own - 1, share * factors[codes])
                 shares = share if factors[k] == 1 else np.where(is_own, factors[k] * share, share)
-                return new_solver(2.0 * is_own - 1, shares)
+                return Relay(legs, 2.0 * is_own - 1, shares)
 
             positives = [1] if len(factors) == 2 else range(len(factors))
-            solvers = running = map_in_threads(against_the_rest, positives, n_threads)
+            relays = running = map_in_threads(against_the_rest, positives, n_threads)
             for _ in progress:
-                map_in_threads(lambda solver: solver.step(), running, n_threads)
-                loss = self.C * total * sum(solver.value for solver in solvers)
-                progress.record(lambda: _model(solvers, columns), loss=loss)
-                if not (running := [solver for solver in running if not solver.done]):
+                map_in_threads(Relay.step, running, n_threads)
+                loss = self.C * total * sum(relay.solver.value for relay in relays)
+                progress.record(lambda: _model(relays, columns), loss=loss)
+                if not (running := [relay for relay in running if not relay.done]):
                     break
-            self.coef_, self.intercept_ = _model(solvers, columns).values()
+            self.coef_, self.intercept_ = _model(relays, columns).values()
             self.n_iter_ = progress.n_iter
-        if not (progress.stopped or all(solver.converged for solver in solvers)):
-            self._warn_not_converged()
+        if not (progress.stopped or all(relay.solver.converged for relay in relays)):
+            cure = "Raise max_iter or tol." if running else "Scale the columns, or lower C."
+            self._warn_not_converged(cure)
         return self
 
-    def _solver_maker(
-        self, X: Matrix, weight: np.ndarray
-    ) -> Callable[[np.ndarray, np.ndarray], Solver]:
-        """Prepare X once, and return a function from signs and shares to a solver."""
+    def _plan(self, X: Matrix, weight: np.ndarray) -> list[Leg]:
+        """Prepare X once for all classes, and choose which solvers to try."""
         moments = rough_moments(X, weight)
         if not np.isfinite(moments).all():
             self._refuse(X)
@@ -224,17 +227,24 @@ class LinearSVC(BaseLinearClassifier, IterativeEstimator):
 
         standard = functools.cache(lambda: design(scaling))
 
-        def primal(y: np.ndarray, share: np.ndarray) -> Primal:
-            return (PrimalSquaredHinge if is_squared else PrimalHinge)(standard(), y, share, tol)
+        def primal(solver: Any, most_steps: float = np.inf) -> Leg:
+            return Leg(lambda y, share: solver(standard(), y, share, tol), most_steps)
 
-        most_moving = self._most_rows_for_dual(X, scaling) if l2 else 0
-        if not most_moving:
+        if is_squared:
+            legs = [primal(PrimalSquaredHinge)]
+        elif l1 or X.shape[1] > _MOST_COLUMNS_TO_FACTORISE:
+            legs = [primal(PrimalHinge)]
+        elif X.shape[0] > _TALL * X.shape[1] + 1000 and not _has_mixed_units(scaling):
+            legs = [primal(PrimalHinge, _QUICK), primal(InteriorPoint)]
+        else:
+            legs = [primal(InteriorPoint)]
+
+        most = self._most_rows_for_dual(X, scaling) if l2 else 0
+        if not most:
             standard()
-            return primal
+            return legs
         raw = design(Scaling.none(X.shape[1])._replace(centre=scaling.centre), constant=bias)
-        return lambda y, share: DualDescent(
-            raw, y, share, tol / 2, is_squared, lambda: primal(y, share), most_moving
-        )
+        return [Leg(lambda y, share: DualDescent(raw, y, share, tol / 2, is_squared, most)), *legs]
 
     def _most_rows_for_dual(self, X: Matrix, scaling: Scaling) -> float:
         """Up to how many rows near the margin the dual is solved faster than the primal."""
@@ -243,12 +253,20 @@ class LinearSVC(BaseLinearClassifier, IterativeEstimator):
             return 0
         if n_columns > _FEW_COLUMNS and (sparse.issparse(X) or n_columns > n_rows):
             return np.inf
-        # Newton's method suits many rows for each column, and does not mind their units.
-        most = (3 * n_columns + 130) * (3 if self.loss == "hinge" else 1)
-        has_mixed_units = sizes.max() > _MIXED_UNITS * np.sort(sizes)[n_columns // 2]
-        return 0 if has_mixed_units or n_rows > 6 * most else most
+        # Newton's method suits many rows for each column, and does not mind their units. But one
+        # class among several leaves few rows near the hinge's margin, however many there are.
+        is_hinge = self.loss == "hinge"
+        most = (3 * n_columns + 130) * (3 if is_hinge else 1)
+        is_tall = n_rows > 6 * most and not (is_hinge and len(self.classes_) > 2)
+        return 0 if is_tall or _has_mixed_units(scaling) else most
 
 
-def _model(solvers: list[Solver], columns: UsedColumns) -> dict[str, Any]:
+def _has_mixed_units(scaling: Scaling) -> bool:
+    sizes = np.sort(scaling.scale)
+    return sizes[-1] > _MIXED_UNITS * sizes[len(sizes) // 2]
+
+
+def _model(relays: list[Relay], columns: UsedColumns) -> dict[str, Any]:
+    solvers = [relay.solver for relay in relays]
     coefs, intercepts = zip(*(s.design.to_model(s.V) for s in solvers), strict=True)
     return {"coef_": columns.widen(np.vstack(coefs)), "intercept_": np.concatenate(intercepts)}

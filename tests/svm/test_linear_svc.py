@@ -1,12 +1,19 @@
+import warnings
+
+import cvxopt
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import optimize, sparse
+from scipy import linalg, optimize, sparse
 from sklearn import svm as reference
 from sklearn.datasets import load_breast_cancer, load_wine, make_classification
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import PolynomialFeatures
 
+from skedu.linear_model._objective import Design
+from skedu.linear_model._scaling import Scaling
 from skedu.svm import LinearSVC
+from skedu.svm._linear_hinge import HingeObjective
 
 pytestmark = pytest.mark.filterwarnings("error:.*stopped before")
 
@@ -115,3 +122,69 @@ def test_raw_powers_reach_the_optimum():
     target = np.r_[sign[inside], np.zeros(X.shape[1])]
     least = np.sum((target - Q @ (Q.T @ target)) ** 2)
     assert model.history_["loss"][-1] == pytest.approx(least, rel=1e-5)
+
+
+def least_hinge_objective(X, sign, C):
+    """By cvxopt, in coordinates where the rows and the penalty together are orthonormal."""
+    n, d = X.shape
+    Q = np.linalg.qr(np.vstack([X, np.eye(d)]))[0]
+    margins, weights = sign[:, None] * Q[:n], Q[n:]
+    P = linalg.block_diag(weights.T @ weights, np.zeros((n, n)))
+    G = -np.block([[margins, np.eye(n)], [np.zeros((n, d)), np.eye(n)]])
+    program = P, np.r_[np.zeros(d), np.full(n, C)], G, np.r_[-np.ones(n), np.zeros(n)]
+    options = {"show_progress": False, "reltol": 1e-8}
+    u = np.ravel(cvxopt.solvers.qp(*map(cvxopt.matrix, program), options=options)["x"])[:d]
+    return np.sum((weights @ u) ** 2) / 2 + C * np.maximum(1 - margins @ u, 0).sum()
+
+
+def raw_powers(load, columns, degree):
+    X, y = load(return_X_y=True)
+    X = PolynomialFeatures(degree).fit_transform(X[:180, columns])
+    return X, np.where(y[:180] == 1, 1.0, -1.0)
+
+
+@pytest.mark.parametrize(
+    "data", [(load_wine, [0, 12], 5), (load_wine, [12, 3], 7), (load_breast_cancer, [23], 5)]
+)
+@pytest.mark.parametrize("C", [0.1, 10.0])
+def test_the_hinge_reaches_the_optimum_on_raw_powers(data, C):
+    X, sign = raw_powers(*data)
+    model = LinearSVC(loss="hinge", C=C, fit_intercept=False).fit(X, sign)
+    w = model.coef_[0]
+    reached = w @ w / 2 + C * np.maximum(1 - sign * (X @ w), 0).sum()
+    assert reached == pytest.approx(least_hinge_objective(X, sign, C), rel=1e-5)
+
+
+@pytest.mark.parametrize("most_columns", [0, 2048])
+def test_a_hinge_fit_short_of_the_optimum_warns(most_columns, monkeypatch):
+    monkeypatch.setattr("skedu.svm._linear_svc._MOST_COLUMNS_TO_FACTORISE", most_columns)
+    X, sign = raw_powers(load_wine, [12, 4], 9)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        model = LinearSVC(loss="hinge", fit_intercept=False).fit(X, sign)
+    warned = any(warning.category is ConvergenceWarning for warning in caught)
+    assert warned or model.history_["loss"][-1] <= least_hinge_objective(X, sign, 1.0) * 1.00001
+
+
+@pytest.mark.parametrize(("l2", "l1"), [(0.1, 0.0), (0.0, 0.1)])
+def test_the_duality_gap_is_the_primal_minus_the_dual(l2, l1):
+    rng = np.random.default_rng(0)
+    X, y, share = rng.normal(size=(30, 4)), rng.choice([-1.0, 1.0], 30), rng.random(30)
+    hinge = HingeObjective(Design(X, Scaling.none(4), l2, l1, bias=0), y, share)
+    w = rng.normal(size=4)
+    primal = share @ np.maximum(1 - y * (X @ w), 0) + l2 * w @ w / 2 + l1 * np.abs(w).sum()
+    for a in (rng.random(30), 1.0 * (y * (X @ w) < 1)):  # the second suits every row
+        pull = (share * a * y) @ X
+        dual = share @ a - pull @ pull / (2 * l2) if l2 else share @ a * l1 / np.abs(pull).max()
+        assert hinge.standing(w[None], a).gap == pytest.approx(primal - dual)
+
+
+def test_every_hinge_solver_gives_the_same_model(monkeypatch):
+    X, y = task(3000, 8)
+    weight = np.random.default_rng(0).integers(0, 3, len(y))
+    monkeypatch.setattr(LinearSVC, "_most_rows_for_dual", lambda *_: 0)
+    coefs = []
+    for steps_before_the_interior_point in (1, 1000):
+        monkeypatch.setattr("skedu.svm._linear_svc._QUICK", steps_before_the_interior_point)
+        coefs.append(LinearSVC(loss="hinge", tol=1e-8).fit(X, y, weight).coef_)
+    assert_allclose(*coefs, atol=1e-4)
