@@ -20,10 +20,10 @@ from skedu._core.weights import check_sample_weight
 from skedu.activations import softmax
 from skedu.ensemble._learners import is_own_tree, weak_learner
 from skedu.ensemble._members import check_table, class_positions, with_input_tags_of
-from skedu.ensemble._trees import Stack, add_predictions
 from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from skedu.tree._base import draw_seeds
 from skedu.tree._docs import with_shared_docs
+from skedu.tree._stack import Stack, add_predictions
 
 _documented = with_shared_docs(
     rounds="""\
@@ -267,13 +267,13 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
         if not is_own_tree(self.estimator_):
             return collections.deque(self._staged_votes(X), maxlen=1)[0]
         X = self.estimators_[0]._check_features(check_table(self, X, reset=False))
-        trees = [member.tree_ for member in self.estimators_]
-        says = self.estimator_weights_[: len(trees)]
-        winners = np.concatenate([tree.value for tree in trees])[:, 0].argmax(axis=1)
-        ballots = np.zeros((len(winners), self.n_classes_))
-        ballots[np.arange(len(winners)), winners] = np.repeat(says, [len(t.value) for t in trees])
+        trees = Stack.of([member.tree_ for member in self.estimators_])
+        says = self.estimator_weights_[: len(trees.roots)]
+        ballots = trees.values.argmax(axis=1)[:, None] == np.arange(self.n_classes_)
         totals = np.zeros((X.shape[0], self.n_classes_))
-        return add_predictions([Stack.of(trees, ballots)], X, totals) / says.sum()
+        return (
+            add_predictions([trees._replace(values=ballots).scaled(says)], X, totals) / says.sum()
+        )
 
     def _decision(self, votes: np.ndarray) -> np.ndarray:
         """A vote counts 1 for its class and ``-1 / (K - 1)`` for each of the others."""

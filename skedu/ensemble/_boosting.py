@@ -17,14 +17,18 @@ from skedu._core.jit import jit
 from skedu._core.params import BOOLEAN, NONE, VERBOSE, has_methods, integer, one_of, real
 from skedu._core.progress import IterativeEstimator, Progress, iterative_fit_method
 from skedu._core.targets import target_array
+from skedu._core.threads import blocks
 from skedu._core.weights import check_sample_weight
 from skedu.ensemble._objectives import Objective
 from skedu.ensemble._sampling import Urn
-from skedu.ensemble._trees import Nursery, Stack, add_predictions, growth_parameters, shares
+from skedu.ensemble._trees import Nursery, growth_parameters, shares
 from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor, Tree
 from skedu.tree._base import FRACTION, BaseTreeModel, Rows, draw_seeds
 from skedu.tree._docs import with_shared_docs
+from skedu.tree._stack import Stack, add_predictions, find_leaves
 from skedu.tree._structure import single_leaf
+
+_ROUNDS_AT_A_TIME = 16
 
 
 class BaseGradientBoosting(BaseTreeModel, IterativeEstimator):
@@ -176,24 +180,29 @@ class BaseGradientBoosting(BaseTreeModel, IterativeEstimator):
         scores = self._objective().scores_for(np.asarray(predict(X), float).reshape(n_rows, -1))
         return np.array(scores, order="C")
 
+    def _trees(self) -> Stack:
+        """The trees of `estimators_`, which a user may have cut short, with their steps."""
+        return Stack(*self._stack).part(0, self.estimators_.size)
+
     def _scores(self, X: Any) -> np.ndarray:
         """The model's scores, of shape (K, n_samples)."""
         matrix = self._check_features(X)
         totals = np.ascontiguousarray(self._initial_scores(X, matrix.shape[0]).T)
-        *arrays, roots = self._stack
-        return add_predictions([(*arrays, roots[: self.estimators_.size])], matrix, totals).T
+        return add_predictions([self._trees()], matrix, totals).T
 
     def _staged_scores(self, X: Any) -> Iterator[np.ndarray]:
         matrix = self._check_features(X)
-        totals = np.ascontiguousarray(self._initial_scores(X, matrix.shape[0]).T)
-        *arrays, roots = self._stack
-        for stage in roots[: self.estimators_.size].reshape(self.estimators_.shape):
-            yield add_predictions([(*arrays, stage)], matrix, totals).copy().T
+        scores, trees = self._initial_scores(X, matrix.shape[0]), self._trees()
+        for batch in blocks(len(trees.roots), _ROUNDS_AT_A_TIME * len(scores)):
+            part = trees.part(batch.start, batch.stop)
+            steps = part.values.take(find_leaves([part], matrix) + part.roots[:, None])
+            for step in steps.reshape(-1, *scores.shape):
+                scores += step
+                yield scores.copy()
 
     def _leaves(self, X: Any) -> np.ndarray:
         X = self._check_features(X)
-        leaves = np.array([member.tree_.apply(X) for member in self.estimators_.flat])
-        return leaves.T.reshape(-1, *self.estimators_.shape)
+        return find_leaves([self._trees()], X).T.reshape(-1, *self.estimators_.shape)
 
     @property
     def feature_importances_(self) -> np.ndarray:
@@ -206,15 +215,13 @@ class BaseGradientBoosting(BaseTreeModel, IterativeEstimator):
 def _attributes(rounds: list[list], rates: list[float], scores: list[float]) -> dict[str, Any]:
     """The fitted attributes of a booster with these trees."""
     members = np.fromiter(itertools.chain(*rounds), dtype=object).reshape(len(rounds), -1)
-    trees = [member.tree_ for member in members.flat]
-    factors = np.repeat(np.repeat(rates, members.shape[1]), [len(tree.value) for tree in trees])
-    values = np.concatenate([tree.value for tree in trees])[:, 0] * factors[:, None]
+    stack = Stack.of([member.tree_ for member in members.flat])
     return {
         "estimators_": members,
         "n_estimators_": len(rounds),
         "train_score_": np.array(scores),
         "_rates": np.array(rates),
-        "_stack": tuple(Stack.of(trees, values)),
+        "_stack": tuple(stack.scaled(np.repeat(rates, members.shape[1]))),
     }
 
 

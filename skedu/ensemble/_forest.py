@@ -7,7 +7,6 @@ import joblib
 import numpy as np
 from joblib.parallel import ThreadingBackend, get_active_backend
 from numpy.typing import ArrayLike
-from scipy import sparse
 from sklearn.base import ClassifierMixin, MultiOutputMixin, RegressorMixin, is_classifier
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
@@ -21,7 +20,7 @@ from skedu._core.threads import blocks, map_in_threads
 from skedu._core.weights import check_sample_weight
 from skedu.ensemble._out_of_bag import average_out_of_bag, scored_rows
 from skedu.ensemble._sampling import Bootstrap, Urn
-from skedu.ensemble._trees import Nursery, add_predictions, growth_parameters, shares
+from skedu.ensemble._trees import Nursery, growth_parameters, shares
 from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor, Tree
 from skedu.tree._base import (
     CLASS_CRITERION,
@@ -33,8 +32,8 @@ from skedu.tree._base import (
     require_rates,
 )
 from skedu.tree._docs import with_shared_docs
+from skedu.tree._stack import add_predictions, as_stacks, decision_paths, find_leaves
 
-_ONE_ROOT = np.zeros(1, np.intp)
 _WORK_IN_A_JOB = 2**23  # rows times features; a job cannot be interrupted
 
 
@@ -173,11 +172,8 @@ class BaseForest(MultiOutputMixin, BaseTreeModel):
             for tree in trees:
                 totals += self._opinions(tree, X)
         else:
-            width = totals[0].size
-            stacks = [(t.splits, t.codes, t.value.reshape(-1, width), _ONE_ROOT) for t in trees]
-            add_predictions(
-                stacks, X, totals.reshape(-1, width), joblib.effective_n_jobs(self.n_jobs)
-            )
+            flat = totals.reshape(len(totals), -1)
+            add_predictions(as_stacks(trees), X, flat, joblib.effective_n_jobs(self.n_jobs))
         totals /= len(trees)
         return totals
 
@@ -195,7 +191,8 @@ class BaseForest(MultiOutputMixin, BaseTreeModel):
             Node numbers.
         """
         X = self._check_features(X)
-        return np.array([member.tree_.apply(X) for member in self.estimators_]).T
+        stacks = as_stacks([member.tree_ for member in self.estimators_])
+        return find_leaves(stacks, X, joblib.effective_n_jobs(self.n_jobs)).T
 
     @with_shared_docs
     def decision_path(self, X: Any) -> tuple[Any, np.ndarray]:
@@ -212,9 +209,8 @@ class BaseForest(MultiOutputMixin, BaseTreeModel):
         n_nodes_ptr : ndarray of shape (n_estimators + 1,)
             The column at which each tree's nodes start.
         """
-        X = self._check_features(X)
-        paths = [member.tree_.decision_path(X) for member in self.estimators_]
-        return sparse.hstack(paths).tocsr(), np.cumsum([0] + [path.shape[1] for path in paths])
+        leaves = self.apply(X).T
+        return decision_paths([member.tree_ for member in self.estimators_], leaves)
 
     @property
     def feature_importances_(self) -> np.ndarray:

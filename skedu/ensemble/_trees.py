@@ -1,21 +1,17 @@
-"""Many trees on one table: growing them from ranks made once, and predicting with all at a time."""
+"""Growing many trees on one table, from ranks that are made once."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from skedu._core.features import Matrix
-from skedu._core.threads import blocks, map_in_threads
 from skedu.tree import Tree
 from skedu.tree._base import GROWTH_RULES, Rows
 from skedu.tree._grower import Grower
 from skedu.tree._table import rank_columns
-from skedu.tree._traversal import BLOCK, add_values, as_rows, new_scratch
 from skedu.tree._workspace import count_features
 
 _LEARNT = ("categories_", "is_categorical_", "n_features_in_")
 _LEARNT_CLASSES = ("classes_", "n_classes_")
-_LEAVES_IN_A_CALL = 2**17
 
 
 def growth_parameters(ensemble: Any) -> dict[str, Any]:
@@ -48,43 +44,6 @@ class Nursery:
         member = object.__new__(type(self.template))
         vars(member).update(vars(self.template), **self.shared, **parameters, tree_=tree)
         return member
-
-
-class Stack(NamedTuple):
-    """Trees in one set of arrays, as `add_values` takes them."""
-
-    splits: np.ndarray
-    codes: np.ndarray
-    values: np.ndarray
-    roots: np.ndarray
-
-    @classmethod
-    def of(cls, trees: list[Tree], values: np.ndarray) -> "Stack":
-        """Join trees end to end; `values` has a row for each of their nodes."""
-        sizes = np.array([len(tree.splits) for tree in trees])
-        # NumPy copies records field by field, and bytes in one go.
-        splits = np.concatenate([tree.splits.view(np.uint8) for tree in trees])
-        splits = splits.view(trees[0].splits.dtype)
-        n_codes = np.array([len(tree.codes) for tree in trees])
-        splits["first_code"] += np.repeat(n_codes.cumsum() - n_codes, sizes)
-        codes = np.concatenate([tree.codes for tree in trees])
-        return cls(splits, codes, values, sizes.cumsum() - sizes)
-
-
-def add_predictions(
-    stacks: list[Any], X: Matrix, totals: np.ndarray, n_threads: int | None = None
-) -> np.ndarray:
-    """Add every tree's leaf values to `totals`, which has a row for each row of X."""
-    values, index = as_rows(X)
-
-    def add_block(block: slice) -> None:
-        scratch, part, start = new_scratch(), totals[block], block.start
-        for splits, codes, leaf_values, roots in stacks:
-            add_values(splits, codes, leaf_values, roots, values, index, start, part, scratch)
-
-    n_rows = min(max(_LEAVES_IN_A_CALL // max(len(stacks[0][3]), 1), BLOCK), 16 * BLOCK)
-    map_in_threads(add_block, blocks(len(totals), n_rows), n_threads)
-    return totals
 
 
 def shares(importances: Any) -> np.ndarray:

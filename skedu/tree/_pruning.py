@@ -30,7 +30,8 @@ def pruning_path(tree: Tree) -> tuple[np.ndarray, np.ndarray]:
     """Cut the weakest link until only the root is left; return the alphas and the impurities."""
     n, cost = tree.node_count, tree._costs()
     alphas, impurities = np.zeros((2, tree.n_leaves))
-    links = np.stack([tree.children_left, tree.children_right, tree._parents(), np.arange(n)])
+    parents, _ = tree._ancestry()
+    links = np.stack([tree.children_left, tree.children_right, parents, np.arange(n)])
     n_steps = _cut_weakest_links(links, cost, np.empty((3, n)), alphas, impurities)
     return np.maximum.accumulate(alphas[:n_steps]), impurities[:n_steps]
 

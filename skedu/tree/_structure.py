@@ -8,26 +8,16 @@ from scipy import sparse
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
 from skedu._core.persistence import Persistent
-from skedu._core.threads import blocks, map_in_threads
-from skedu.tree._state import NOTHING
-from skedu.tree._traversal import as_rows, find_leaves, new_scratch
+from skedu.tree._stack import as_stacks, decision_paths, find_leaves
+from skedu.tree._state import NOTHING, record_type
+from skedu.tree._traversal import fill_ancestry, note_low_codes
 
-_SPLIT = np.dtype(
-    [
-        ("threshold", np.float64),
-        ("feature", np.int32),
-        ("left", np.int32),
-        ("right", np.int32),
-        ("first_code", np.int32),
-        ("n_codes", np.int32),
-        ("missing_left", np.bool_),
-    ],
-    align=True,
-)
+# What a row needs at every node is kept apart from the details, so that more of it fits the cache.
+_SPLIT = record_type(threshold=np.float64, feature=np.int32, right=np.int32)
+_DETAILS = record_type(left=np.int32, first_code=np.int32, n_codes=np.int32, missing_left=np.bool_)
 _STATISTICS = np.dtype([("impurity", np.float64), ("weight", np.float64), ("count", np.int64)])
 _UNDEFINED = -2
 _NO_CODES = np.empty(0)
-_ROWS_IN_A_CALL = 2**14
 
 
 class Tree(Persistent):
@@ -55,6 +45,7 @@ class Tree(Persistent):
     """
 
     splits: np.ndarray
+    details: np.ndarray
     statistics: np.ndarray
     codes: np.ndarray
     value: np.ndarray
@@ -62,11 +53,11 @@ class Tree(Persistent):
     n_features: int
     max_depth: int
 
-    children_left = property(lambda self: self.splits["left"])
+    children_left = property(lambda self: self.details["left"])
     children_right = property(lambda self: self.splits["right"])
     feature = property(lambda self: self.splits["feature"])
     threshold = property(lambda self: self.splits["threshold"])
-    missing_go_to_left = property(lambda self: self.splits["missing_left"].view(np.uint8))
+    missing_go_to_left = property(lambda self: self.details["missing_left"].view(np.uint8))
     impurity = property(lambda self: self.statistics["impurity"])
     n_node_samples = property(lambda self: self.statistics["count"])
     weighted_n_node_samples = property(lambda self: self.statistics["weight"])
@@ -88,8 +79,8 @@ class Tree(Persistent):
         ndarray of int
             Positions in the estimator's ``categories_[feature[node]]``; empty for other tests.
         """
-        split = self.splits[node]
-        return self.codes[split["first_code"] :][: split["n_codes"]].astype(np.intp)
+        detail = self.details[node]
+        return self.codes[detail["first_code"] :][: detail["n_codes"]].astype(np.intp)
 
     def apply(self, X: Matrix) -> np.ndarray:
         """Find the leaf of each row.
@@ -106,14 +97,8 @@ class Tree(Persistent):
         """
         if X.ndim != 2 or X.shape[1] != self.n_features:
             raise ValueError(f"X has shape {X.shape}, but the tree has {self.n_features} features.")
-        rows = as_rows(X.tocsr() if sparse.issparse(X) else np.ascontiguousarray(X))
-        leaves = np.empty(X.shape[0], np.uint32)
-
-        def find(block: slice) -> None:
-            find_leaves(self.splits, self.codes, *rows, block.start, leaves[block], new_scratch())
-
-        map_in_threads(find, blocks(len(leaves), _ROWS_IN_A_CALL))
-        return leaves.astype(np.intp)
+        X = X.tocsr() if sparse.issparse(X) else np.ascontiguousarray(X)
+        return find_leaves(as_stacks([self]), X)[0]
 
     def predict(self, X: Matrix) -> np.ndarray:
         """Look up the `value` of each row's leaf.
@@ -144,14 +129,7 @@ class Tree(Persistent):
         sparse matrix of shape (n_samples, node_count)
             1 where the row passes the node.
         """
-        nodes, parents = self.apply(X), self._parents()
-        pointers = np.concatenate([[0], self.compute_node_depths()[nodes].cumsum()])
-        path, places = np.empty(pointers[-1], np.intp), pointers[1:] - 1
-        while len(nodes):
-            path[places] = nodes
-            nodes, places = parents[nodes[nodes > 0]], places[nodes > 0] - 1
-        shape = (X.shape[0], self.node_count)
-        return sparse.csr_matrix((np.ones_like(path), path, pointers), shape=shape)
+        return decision_paths([self], self.apply(X)[None])[0]
 
     def compute_node_depths(self) -> np.ndarray:
         """Count the nodes on the way to each node.
@@ -161,12 +139,7 @@ class Tree(Persistent):
         ndarray of shape (node_count,)
             1 for the root.
         """
-        depths, level = np.ones(self.node_count, np.int64), np.zeros(1, np.intp)
-        while len(level := level[self.children_left[level] != NOTHING]):
-            depth = depths[level[0]]
-            level = np.concatenate([self.children_left[level], self.children_right[level]])
-            depths[level] = depth + 1
-        return depths
+        return self._ancestry()[1].astype(np.int64)
 
     def compute_feature_importances(self, normalize: bool = True) -> np.ndarray:
         """Add up the impurity that the splits on each feature remove.
@@ -190,18 +163,20 @@ class Tree(Persistent):
         """What each node would add to the tree's impurity as a leaf."""
         return self.weighted_n_node_samples / self.weighted_n_node_samples[0] * self.impurity
 
-    def _parents(self) -> np.ndarray:
-        parents = np.full(self.node_count, NOTHING)
-        inner = np.flatnonzero(self.children_left != NOTHING)
-        parents[self.children_left[inner]] = parents[self.children_right[inner]] = inner
-        return parents
+    def _ancestry(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each node's parent and depth."""
+        parents = np.full(self.node_count, NOTHING, np.int32)
+        depths = np.ones(self.node_count, np.int32)
+        fill_ancestry(self.splits, parents, depths)
+        return parents, depths
 
 
 def single_leaf(value: np.ndarray, n_features: int, weight: np.ndarray) -> Tree:
     """A tree that predicts `value` for every row."""
     tree = Tree()
     tree.n_features, tree.max_depth, tree.codes = n_features, 0, _NO_CODES
-    tree.splits = np.array([(_UNDEFINED, _UNDEFINED, NOTHING, NOTHING, 0, 0, False)], _SPLIT)
+    tree.splits = np.array([(_UNDEFINED, _UNDEFINED, NOTHING)], _SPLIT)
+    tree.details = np.array([(NOTHING, 0, 0, False)], _DETAILS)
     tree.statistics = np.array([(0.0, weight.sum(), len(weight))], _STATISTICS)
     tree.n_classes, tree.value = np.array([len(value)]), value.reshape(1, 1, -1)
     return tree
@@ -211,14 +186,18 @@ def finished_tree(grower: Any, nodes: np.ndarray, n_kept: int) -> Tree:
     """Copy the nodes that pruning has kept out of a grower's working space."""
     tree = Tree()
     tree.n_features = grower.n_features
-    tree.splits, tree.statistics = np.zeros(n_kept, _SPLIT), np.empty(n_kept, _STATISTICS)
+    tree.splits, tree.details = np.empty(n_kept, _SPLIT), np.zeros(n_kept, _DETAILS)
+    tree.statistics = np.empty(n_kept, _STATISTICS)
     tree.codes = _NO_CODES
     if grower.has_categories:
         tree.codes = (np.sort(grower.codes[: grower.rules["n_codes"]]) & 0xFFFFFFFF).astype(float)
     value = np.empty((n_kept, grower.n_slots))
     y_unit = grower.y_unit if grower.n_classes is None else 0.0
     units = y_unit, grower.weight_unit, grower.impurity_unit
-    tree.max_depth = _copy_nodes(nodes, grower.values, units, tree.splits, tree.statistics, value)
+    records = tree.splits, tree.details, tree.statistics
+    tree.max_depth = _copy_nodes(nodes, grower.values, units, *records, value)
+    if grower.has_categories:
+        note_low_codes(tree.splits, tree.details, tree.codes)
 
     if grower.n_classes is None:
         tree.n_classes, tree.value = np.ones(grower.n_slots, np.intp), value[:, :, None]
@@ -238,6 +217,7 @@ def _copy_nodes(
     sums: np.ndarray,
     units: tuple[float, float, float],
     splits: np.ndarray,
+    details: np.ndarray,
     statistics: np.ndarray,
     value: np.ndarray,
 ) -> int:
@@ -254,20 +234,20 @@ def _copy_nodes(
         if node.number == NOTHING:  # below a pruned node
             continue
         depth = max(depth, node.depth)
-        numbers, split = statistics[node.number], splits[node.number]
+        split, detail, numbers = splits[node.number], details[node.number], statistics[node.number]
         numbers["impurity"] = node.impurity * impurity_unit
         numbers["weight"], numbers["count"] = node.weight * weight_unit, node.count
         divisor, source, target = 1 / y_unit if y_unit else node.weight, sums[i], value[node.number]
         for k in range(len(source)):
             target[k] = source[k] / divisor
         if node.left == NOTHING:
-            split["left"] = split["right"] = NOTHING
+            detail["left"] = split["right"] = NOTHING
             split["feature"] = split["threshold"] = _UNDEFINED
         else:
             left, right = nodes[node.left], nodes[node.left + 1]
-            split["left"] = left.number = node.number + 1
+            detail["left"] = left.number = node.number + 1
             split["right"] = right.number = left.number + left.n_nodes
             split["feature"], split["threshold"] = node.feature, node.threshold
-            split["first_code"], split["n_codes"] = node.first_code, node.n_codes
-            split["missing_left"] = node.missing_left
+            detail["first_code"], detail["n_codes"] = node.first_code, node.n_codes
+            detail["missing_left"] = node.missing_left
     return depth
