@@ -172,3 +172,9 @@ def interruptible(call: Callable[[], Result]) -> Result:
 def blocks(n: int, size: int) -> list[slice]:
     """Cut ``range(n)`` into consecutive slices of at most `size`."""
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]
+
+
+def row_blocks(X: Any, n_values: int, extra_per_row: int = 0) -> list[slice]:
+    """Cut a dense or sparse matrix's rows into blocks of about `n_values` stored values."""
+    values_per_row = X.size // X.shape[0] + extra_per_row
+    return blocks(X.shape[0], max(n_values // max(values_per_row, 1), 32))

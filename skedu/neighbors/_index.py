@@ -16,6 +16,7 @@ from skedu.neighbors._metrics import Metric
 from skedu.neighbors._nearest import COSINE, Neighbors, sort_nearest_first
 from skedu.neighbors._products import ProductSearch
 from skedu.neighbors._scan import Lookup, MinkowskiScan, Scan
+from skedu.neighbors._sketch import SketchSearch, principal_axes
 from skedu.neighbors._sparse import SparseSearch
 
 _NEIGHBORS_PER_BLOCK = 2**15
@@ -67,7 +68,10 @@ def _choose_search(X: Matrix, metric: Metric, algorithm: str, leaf_size: int) ->
         tree = TreeSearch(X, p, leaf_size)
         if algorithm != "auto" or _tree_pays(tree, by_products):
             return tree
-    return ProductSearch(X, p) if by_products else MinkowskiScan(X, p)
+    if not by_products:
+        return MinkowskiScan(X, p)
+    axes = principal_axes(X)
+    return ProductSearch(X, p) if axes is None else SketchSearch(X, p, axes)
 
 
 def _tree_pays(tree: TreeSearch, against_products: bool) -> bool:

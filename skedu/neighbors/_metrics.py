@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.metrics import DistanceMetric
-from sklearn.metrics.pairwise import nan_euclidean_distances
 
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
@@ -90,7 +89,7 @@ def make_metric(name: Any, params: dict[str, Any], X: Matrix) -> Metric:
         case "braycurtis":
             return Metric(measure=_bray_curtis)
         case "nan_euclidean":
-            return Metric(measure=nan_euclidean_distances)
+            return Metric(measure=_nan_euclidean)
     if params.get("w") is not None:
         _parameter(params, "w", (X.shape[1],), name)
     embed = (lambda rows: rows != 0) if name in _ON_BOOLEANS else _unchanged
@@ -104,10 +103,33 @@ def _call_on_pairs(function: Any, params: dict[str, Any], A: Matrix, B: Matrix) 
     return cdist(A, B, function, **params)
 
 
+@jit(fast_sums=True)
 def _bray_curtis(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-    """As scikit-learn defines it. SciPy's differs on negative values."""
-    sizes = np.abs(A).sum(axis=1)[:, None] + np.abs(B).sum(axis=1)
-    return cdist(A, B, "cityblock") / np.where(sizes > 0, sizes, 1)
+    """``sum |a - b| / sum (|a| + |b|)``, as in scikit-learn. SciPy's differs on negative values."""
+    result = np.empty((len(A), len(B)))
+    for a in range(len(A)):
+        for b in range(len(B)):
+            gaps = sizes = 0.0
+            for j in range(A.shape[1]):
+                gaps += abs(A[a, j] - B[b, j])
+                sizes += abs(A[a, j]) + abs(B[b, j])
+            result[a, b] = gaps / sizes if sizes else 0.0
+    return result
+
+
+@jit(fast_sums=True)
+def _nan_euclidean(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """Euclidean over the columns that both rows have, scaled up to all columns; NaN if none."""
+    result = np.empty((len(A), len(B)))
+    for a in range(len(A)):
+        for b in range(len(B)):
+            squares = n_shared = 0.0
+            for j in range(A.shape[1]):
+                gap = A[a, j] - B[b, j]
+                squares += 0.0 if np.isnan(gap) else gap * gap
+                n_shared += 0.0 if np.isnan(gap) else 1.0
+            result[a, b] = np.sqrt(squares / n_shared * A.shape[1])
+    return result
 
 
 def _unit_rows(X: Matrix) -> Matrix:

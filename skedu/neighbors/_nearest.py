@@ -48,7 +48,7 @@ def root(total: float, p: float) -> float:
     return np.sqrt(total) if p == 2 else total if p == 1 or p == np.inf else total ** (1 / p)
 
 
-@jit
+@jit(borrows=True)
 def distance(a: np.ndarray, b: np.ndarray, p: float) -> float:
     """``(sum |a - b| ** p) ** (1 / p)``, by direct subtraction, summed from left to right."""
     total = 0.0
@@ -77,7 +77,7 @@ def distance(a: np.ndarray, b: np.ndarray, p: float) -> float:
     return largest * root(total, p)
 
 
-@jit(inline=True)
+@jit(part=True)
 def total_gaps(
     queries: np.ndarray,
     query: int,
@@ -102,7 +102,7 @@ def total_within(reach: float, p: float) -> float:
     return add_gap(0.0, reach * (1 + 1e-10), p) + TINY
 
 
-@jit(inline=True)
+@jit(part=True)
 def finish_distance(
     total: float, queries: np.ndarray, query: int, X: np.ndarray, row: int, p: float
 ) -> float:
@@ -116,7 +116,7 @@ def _is_nearer(value: float, row: int, other_value: float, other_row: int) -> bo
     return (value < other_value) | ((value == other_value) & (row < other_row))
 
 
-@jit
+@jit(part=True)
 def _replace_farthest(
     distances: np.ndarray, rows: np.ndarray, query: int, size: int, value: float, row: int
 ) -> None:
@@ -138,14 +138,14 @@ def _replace_farthest(
     distances[query, hole], rows[query, hole] = value, row
 
 
-@jit
+@jit(part=True)
 def offer(distances: np.ndarray, rows: np.ndarray, query: int, value: float, row: int) -> None:
     """Keep `row` if it is nearer than the farthest of the query's k neighbours so far."""
     if _is_nearer(value, row, distances[query, 0], rows[query, 0]):
         _replace_farthest(distances, rows, query, distances.shape[1], value, row)
 
 
-@jit
+@jit(borrows=True)
 def sort_nearest_first(distances: np.ndarray, rows: np.ndarray) -> None:
     """Turn each heap into a sorted line, by moving its farthest row to the end in turn."""
     for query in range(len(distances)):
@@ -155,10 +155,11 @@ def sort_nearest_first(distances: np.ndarray, rows: np.ndarray) -> None:
             _replace_farthest(distances, rows, query, last, value, row)
 
 
-@jit
+@jit(part=True)
 def keep_lowest(lowest: np.ndarray, query: int, value: float) -> None:
     """Merge `value` into the query's k lowest values, highest first. No branch, unlike a heap."""
-    last = lowest.shape[1] - 1
+    line, last = lowest[query], lowest.shape[1] - 1
     for j in range(last):
-        lowest[query, j] = max(min(lowest[query, j], value), lowest[query, j + 1])
-    lowest[query, last] = min(lowest[query, last], value)
+        kept, following = (line[j] if line[j] < value else value), line[j + 1]
+        line[j] = kept if kept > following else following
+    line[last] = min(line[last], value)

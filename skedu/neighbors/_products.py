@@ -8,92 +8,95 @@ scores only rule out rows that are surely too far, and the few that remain are m
 """
 
 import functools
-from typing import NamedTuple
 
 import numpy as np
 
 from skedu._core.jit import jit
-from skedu._core.threads import blocks
+from skedu._core.threads import blocks, map_in_threads
 from skedu.neighbors._nearest import COSINE, Neighbors, distance, keep_lowest, no_neighbors, offer
+from skedu.neighbors._scan import MinkowskiScan
 
 _SMALL_PRODUCT = 10**6  # multiplications, up to which OpenBLAS has a faster routine
 _ROWS_PER_GROUP = 64  # compared with a query's limit all at once
 _VALUES_PER_CALL = 2**21  # of X, so that a compiled call is short and Ctrl-C works
-_UNDERFLOW = 1e-30  # exceeds all that float32 can lose near zero, as rows are scaled to about 1
-_LARGEST_NORM = 1e30
-
-
-class _Tiles(NamedTuple):
-    """The training rows as the right-hand side of the product, with their rounding errors."""
-
-    factors: np.ndarray  # for each tile, a column (-2 x, |x|² less its error) for each row
-    margins: np.ndarray  # how far each row's score may have to rise
-    error: float
+UNDERFLOW = 1e-30  # exceeds all that float32 can lose near zero, as rows are scaled to about 1
+LARGEST_NORM = 1e30
 
 
 class ProductSearch:
-    """Screens in float32, and in float64 where float32 cannot tell the rows apart."""
+    """Screens in float32, and hands a query on where that cannot tell its rows apart."""
 
-    def __init__(self, X: np.ndarray, p: float) -> None:
-        self.X, self.p = X, p
-        self.queries_per_block, self.rows_per_tile = _tile_shape(X.shape[1])
+    def __init__(self, X: np.ndarray, p: float, dtype: type = np.float32) -> None:
+        self.X, self.p, self.dtype = X, p, dtype
+        n_rows, n_features = X.shape
+        self.queries_per_block, rows_per_tile = _tile_shape(n_features)
         # In sorted data each row would beat the one before, and none could be ruled out.
-        self.order = np.random.default_rng(0).permutation(len(X))
-        # Errors grow with the norms, so put the origin amid the rows, wherever outliers lie.
-        sample = np.sort(X[self.order[:63]], axis=0)
-        self.centre = sample[len(sample) // 2].copy()
-        reach = 1.0 if p == COSINE else _largest_gap(X, self.centre)
-        if reach == np.inf:
-            raise ValueError("X has values so large that their differences overflow. Rescale it.")
-        self.scale = 1 / max(reach, 1e-150)
-        self.coarse = self._make_tiles(np.float32)
+        self.order = np.random.default_rng(0).permutation(n_rows)
+        self.centre, self.scale = centre_and_scale(X, p)
+        self.error = 3 * (n_features + 4) * float(np.finfo(dtype).eps)
+        # The share of the rows beyond which a query is better left to the fallback.
+        self.affordable = 1 / 32 if dtype == np.float32 else 1.0 if p == COSINE else 1 / 12
+
+        n_tiles = -(-n_rows // rows_per_tile)
+        width = -(-n_rows // (n_tiles * _ROWS_PER_GROUP)) * _ROWS_PER_GROUP
+        #: For each tile, a column (-2 x, |x|² less its error) for each row.
+        self.factors = np.zeros((n_tiles, n_features + 1, width), dtype)
+        self.parts = blocks(n_tiles, max(_VALUES_PER_CALL // self.factors[0].size, 1))
+        norms = np.concatenate(map_in_threads(self._fill_tiles, self.parts))
+        if p == COSINE:  # a row of zeros counts as a unit row, at right angles to all others
+            norms[:n_rows] += ~X.any(axis=1)[self.order]
+        self.factors[:, -1] = (norms * (1 - self.error)).reshape(n_tiles, width)
+        #: How far each row's score may have to rise.
+        self.margins = 2 * self.error * norms
 
     @functools.cached_property
-    def fine(self) -> _Tiles:
-        """The float64 tiles, which most data never needs."""
-        return self._make_tiles(np.float64)
+    def fallback(self) -> "ProductSearch | MinkowskiScan":
+        """Products in float64, and after those the plain scan. Most data needs neither."""
+        if self.dtype == np.float32:
+            return ProductSearch(self.X, self.p, np.float64)
+        return MinkowskiScan(self.X, self.p)
 
     def find(self, queries: np.ndarray, k: int) -> Neighbors:
         """The k nearest rows of each query, as heaps."""
-        affordable = len(queries) * (4 * k + 64 + len(self.X) // 64)
-        nearest, finished = self._screen(queries, k, self.coarse, affordable)
-        return nearest if finished else self._screen(queries, k, self.fine, 2**62)[0]
-
-    def _make_tiles(self, dtype: type) -> _Tiles:
-        n_rows, n_features = self.X.shape
-        n_tiles = -(-n_rows // self.rows_per_tile)
-        width = -(-n_rows // (n_tiles * _ROWS_PER_GROUP)) * _ROWS_PER_GROUP
-        factors = np.zeros((n_tiles, n_features + 1, width), dtype)
-        norms = np.zeros(n_tiles * width)
-        norms[n_rows:] = np.inf  # places past the last row never pass
-        _fill_factors(self.X, self.order, self.centre, self.scale, factors, norms)
-        if self.p == COSINE:  # a row of zeros counts as a unit row, at right angles to all others
-            norms[:n_rows] += np.where(self.X.any(axis=1), 0, 1)[self.order]
-        error = 3 * (n_features + 4) * float(np.finfo(dtype).eps)
-        factors[:, -1] = (norms * (1 - error)).reshape(n_tiles, width)
-        return _Tiles(factors, 2 * error * norms, error)
-
-    def _screen(
-        self, queries: np.ndarray, k: int, tiles: _Tiles, affordable: int
-    ) -> tuple[Neighbors, bool]:
-        """Search, but give up once more than `affordable` pairs have had to be measured."""
-        n_tiles, n_factors, width = tiles.factors.shape
-        left = np.ones((len(queries), n_factors), tiles.factors.dtype)
+        left = np.ones((len(queries), self.factors.shape[1]), self.dtype)
         slack = np.empty(len(queries))
-        _fill_queries(queries, self.centre, self.scale, tiles.error, left, slack)
+        _fill_queries(queries, self.centre, self.scale, self.error, left, slack)
         nearest, ceilings = no_neighbors(len(queries), k), np.full((len(queries), k), np.inf)
-        for part in blocks(n_tiles, max(_VALUES_PER_CALL // (n_factors * width), 1)):
-            rows = slice(part.start * width, part.stop * width)
-            affordable = _screen_tiles(
-                (left, slack, tiles.factors[part], tiles.margins[rows], self.order[rows]),
-                (queries, self.X, self.p),
+        for part in self.parts:
+            places = self._places(part)
+            _screen_tiles(
+                (left, slack, self.factors[part], self.margins[places], self.order[places]),
+                (queries, self.X, self.p, *nearest),
                 ceilings,
-                tuple(nearest),
-                affordable,
+                self.affordable,
             )
-            if affordable < 0:
-                return nearest, False
-        return nearest, True
+        if (given_up := slack == -np.inf).any():
+            found = self.fallback.find(queries[given_up], k)
+            nearest.distances[given_up], nearest.rows[given_up] = found
+        return nearest
+
+    def _places(self, tiles: slice) -> slice:
+        """Where the rows of some tiles are in `order`."""
+        width = self.factors.shape[2]
+        return slice(tiles.start * width, tiles.stop * width)
+
+    def _fill_tiles(self, tiles: slice) -> np.ndarray:
+        """Write ``-2 x`` into the factors, and return ``|x|²``."""
+        factors, rows = self.factors[tiles], self.order[self._places(tiles)]
+        norms = np.zeros(len(factors) * factors.shape[2])
+        norms[len(rows) :] = np.inf  # places past the last row never pass
+        _fill_factors(self.X, rows, self.centre, self.scale, factors, norms)
+        return norms
+
+
+def centre_and_scale(X: np.ndarray, p: float) -> tuple[np.ndarray, float]:
+    """An origin amid the rows, since errors grow with the norms, and a unit that suits float32."""
+    sample = np.sort(X[:: len(X) // 63 + 1], axis=0)
+    centre = sample[len(sample) // 2].copy()  # the median, wherever outliers lie
+    reach = 1.0 if p == COSINE else _largest_gaps(X, centre).max()
+    if reach == np.inf:
+        raise ValueError("X has values so large that their differences overflow. Rescale it.")
+    return centre, 1 / max(reach, 1e-150)
 
 
 def _tile_shape(n_features: int) -> tuple[int, int]:
@@ -105,13 +108,12 @@ def _tile_shape(n_features: int) -> tuple[int, int]:
 
 
 @jit
-def _screen_tiles(
-    screen: tuple, exact: tuple, ceilings: np.ndarray, nearest: tuple, affordable: int
-) -> int:
+def _screen_tiles(screen: tuple, exact: tuple, ceilings: np.ndarray, affordable: float) -> None:
     """Shortlist the rows that may be among the k nearest, and measure those that stay so.
 
     `ceilings` holds the k lowest upper bounds on a query's scores. The highest of them, plus the
-    query's own `slack`, is its limit: a row that scores more is farther than k others.
+    query's own `slack`, is its limit: a row that scores more is farther than k others. A query that
+    has to measure more than the `affordable` share of the rows gives up, with a slack of -inf.
     """
     left, slack, factors, margins, order = screen
     n_queries, k = ceilings.shape
@@ -120,9 +122,11 @@ def _screen_tiles(
     room = 8 * k + 2 * _ROWS_PER_GROUP
     listed_scores = np.empty((n_queries, room))
     listed_rows = np.empty((n_queries, room), np.intp)
-    n_listed = np.zeros(n_queries, np.intp)
+    n_listed, n_measured = np.zeros(n_queries, np.intp), np.zeros(n_queries, np.intp)
 
     for tile in range(len(factors)):
+        if _all_gave_up(slack):
+            return
         np.dot(left, factors[tile], scores)
         for query in range(n_queries):
             limit = ceilings[query, 0] + slack[query]
@@ -140,21 +144,30 @@ def _screen_tiles(
                     keep_lowest(ceilings, query, score + margins[place])
                 limit = ceilings[query, 0] + slack[query]
                 if n > room - _ROWS_PER_GROUP:
-                    affordable -= _measure(
-                        exact, nearest, query, listed_scores, listed_rows, n, limit
-                    )
+                    n = _keep_under(limit, listed_scores[query], listed_rows[query], n)
+                    n_measured[query] += n
+                    if n_measured[query] > 3 * k + 32 + affordable * (tile + 1) * width:
+                        slack[query] = limit = -np.inf
+                    else:
+                        _measure(exact, query, listed_rows[query], n)
                     n = 0
                 n_listed[query] = n
-        if affordable < 0:
-            return affordable
 
     for query in range(n_queries):
         limit = ceilings[query, 0] + slack[query]
-        _measure(exact, nearest, query, listed_scores, listed_rows, n_listed[query], limit)
-    return affordable
+        n = _keep_under(limit, listed_scores[query], listed_rows[query], n_listed[query])
+        _measure(exact, query, listed_rows[query], n)
 
 
-@jit(inline=True)
+@jit(part=True)
+def _all_gave_up(slack: np.ndarray) -> bool:
+    for value in slack:  # noqa: SIM110  (Numba cannot compile a generator)
+        if value > -np.inf:
+            return False
+    return True
+
+
+@jit(part=True)
 def _bits_under(scores: np.ndarray, query: int, start: int, limit: float) -> int:
     """A bit for each score of a group, set if it is under the limit. Nearly always none is."""
     bits = 0
@@ -174,25 +187,21 @@ def _lowest_bit(bits: int) -> int:
     return position
 
 
-@jit
-def _measure(
-    exact: tuple,
-    nearest: tuple,
-    query: int,
-    listed_scores: np.ndarray,
-    listed_rows: np.ndarray,
-    n_listed: int,
-    limit: float,
-) -> int:
-    """Offer the shortlisted rows that are still within the limit, and count them."""
-    queries, X, p = exact
-    n_measured = 0
+@jit(part=True)
+def _keep_under(limit: float, scores: np.ndarray, rows: np.ndarray, n_listed: int) -> int:
+    """Move the listed rows that are still within the limit to the front, and count them."""
+    n_kept = 0
     for i in range(n_listed):
-        if listed_scores[query, i] <= limit:
-            row = listed_rows[query, i]
-            offer(nearest[0], nearest[1], query, distance(queries[query], X[row], p), row)
-            n_measured += 1
-    return n_measured
+        rows[n_kept] = rows[i]
+        n_kept += scores[i] <= limit
+    return n_kept
+
+
+@jit(borrows=True)
+def _measure(exact: tuple, query: int, listed: np.ndarray, n_listed: int) -> None:
+    queries, X, p, distances, rows = exact
+    for row in listed[:n_listed]:
+        offer(distances, rows, query, distance(queries[query], X[row], p), row)
 
 
 @jit(fast_sums=True)
@@ -210,8 +219,8 @@ def _fill_queries(
             value = (queries[query, j] - centre[j]) * scale
             left[query, j] = value
             norm += value * value
-        slack[query] = 2 * error * norm + _UNDERFLOW
-        if not norm < _LARGEST_NORM:  # its scores could overflow, so rule nothing out
+        slack[query] = 2 * error * norm + UNDERFLOW
+        if not norm < LARGEST_NORM:  # its scores could overflow, so rule nothing out
             slack[query] = np.inf
             for j in range(len(centre)):
                 left[query, j] = 0
@@ -227,19 +236,20 @@ def _fill_factors(
     norms: np.ndarray,
 ) -> None:
     width = factors.shape[2]
-    for tile in range(len(factors)):
-        first = tile * width
+    for first in range(0, len(order), 16):  # as many rows as share a line of the cache in a tile
+        tile, start = divmod(first, width)
         for j in range(len(centre)):
-            for i in range(min(width, len(order) - first)):
+            for i in range(min(16, len(order) - first)):
                 value = (X[order[first + i], j] - centre[j]) * scale
-                factors[tile, j, i] = -2 * value
+                factors[tile, j, start + i] = -2 * value
                 norms[first + i] += value * value
 
 
 @jit
-def _largest_gap(X: np.ndarray, centre: np.ndarray) -> float:
-    largest = 0.0
+def _largest_gaps(X: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    largest = np.zeros(len(centre))  # by column, so that the CPU does several at once
     for row in range(len(X)):
         for j in range(len(centre)):
-            largest = max(largest, abs(X[row, j] - centre[j]))
+            gap = abs(X[row, j] - centre[j])
+            largest[j] = gap if gap > largest[j] else largest[j]
     return largest

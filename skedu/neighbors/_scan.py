@@ -89,6 +89,8 @@ def _scan_columns(
 ) -> None:
     totals = np.empty(columns.shape[1])
     for query in range(len(queries)):
+        if distances[query, 0] == 0:  # nothing is nearer, and later rows lose a tie
+            continue
         total_gaps(queries, query, columns, 0, len(totals), p, totals)
         limit = total_within(distances[query, 0], p)
         for i in range(len(totals)):

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from skedu.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from skedu.neighbors import KNeighborsClassifier, KNeighborsRegressor, _sketch
 
 
 def fitted(X, k=5, **params):
@@ -105,6 +105,68 @@ def test_wide_rows_and_many_queries_span_several_calls_and_threads():
         assert_array_equal(
             fitted(X, n_jobs=n_jobs).kneighbors(queries)[1], k_smallest(squares, 5)[1]
         )
+
+
+def near_few_directions(rng, n_rows, n_features=260, noise=0.1):
+    plane = rng.normal(size=(n_rows, 6)) @ rng.normal(size=(6, n_features))
+    return plane + noise * rng.normal(size=plane.shape)
+
+
+WIDE_DATA = {
+    "plain": lambda X: X,
+    "ties": lambda X: (X > 0) * 1.0,
+    "duplicates": lambda X: X[np.arange(len(X)) % 300],
+    "offset": lambda X: 1.7e12 + X.round(2),
+    "sorted": lambda X: X[X[:, 0].argsort()],
+    "tight groups": lambda X: X[np.arange(len(X)) % 211] + 1e-7 * X,
+    "huge": lambda X: X * 1e140,
+    "tiny": lambda X: X * 1e-140,
+}
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize("kind", WIDE_DATA)
+def test_sketches_rule_out_no_neighbour(kind, noise, monkeypatch):
+    monkeypatch.setattr(_sketch, "_ROWS_PER_CHUNK", 1500)
+    data = WIDE_DATA[kind](near_few_directions(np.random.default_rng(0), 2120, noise=noise))
+    X, queries = data[:2100], data[-30:]
+    model = fitted(X)
+    assert_array_equal(model.kneighbors(queries), brute_force(X, queries, 5))
+    assert isinstance(model._index.search, _sketch.SketchSearch)
+    assert "fallback" not in vars(model._index.search)
+
+
+def test_queries_that_sketches_cannot_serve():
+    rng = np.random.default_rng(0)
+    X = near_few_directions(rng, 2100)
+    model, noise = fitted(X), rng.normal(size=(12, X.shape[1]))
+    for queries, k in [(100 * noise, 5), (1e20 * noise, 5), (1e140 * noise, 5), (X[:12], 300)]:
+        assert_array_equal(model.kneighbors(queries, k), brute_force(X, queries, k))
+
+
+def test_cosine_by_sketches_equals_the_sparse_search():
+    X = near_few_directions(np.random.default_rng(0), 2100)
+    X[5:2000:500] = 0
+    dense, from_sparse = (fitted(form(X), metric="cosine") for form in (np.array, sparse.csr_array))
+    assert isinstance(dense._index.search, _sketch.SketchSearch)
+    for queries in (X[:10], X[10:30] + 1):
+        assert_array_equal(dense.kneighbors(queries), from_sparse.kneighbors(queries))
+
+
+def test_queries_of_one_block_may_need_different_precisions():
+    rng = np.random.default_rng(0)
+    spreads = np.tile([1, 1e-5, 1e-11], 1000)[:, None]
+    X = spreads * rng.normal(size=(3000, 16)) + np.tile(5 * rng.normal(size=(3, 16)), (1000, 1))
+    assert_array_equal(fitted(X).kneighbors(X[:60]), brute_force(X, X[:60], 5))
+
+
+def test_nan_euclidean_far_from_the_origin():
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((200, 9)) < 0.2, np.nan, 1e9 + rng.normal(size=(200, 9)))
+    expected = k_smallest(np.sqrt(9 * np.nanmean((X[:20, None] - X) ** 2, axis=2)), 5)
+    distances, rows = fitted(X, metric="nan_euclidean").kneighbors(X[:20])
+    assert_array_equal(rows, expected[1])
+    assert_allclose(distances, expected[0], rtol=1e-14)
 
 
 def test_neighbours_with_a_timestamp_column():
