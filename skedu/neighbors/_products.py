@@ -44,7 +44,7 @@ class ProductSearch:
         self.parts = blocks(n_tiles, max(_VALUES_PER_CALL // self.factors[0].size, 1))
         norms = np.concatenate(map_in_threads(self._fill_tiles, self.parts))
         if p == COSINE:  # a row of zeros counts as a unit row, at right angles to all others
-            norms[:n_rows] += ~X.any(axis=1)[self.order]
+            norms[:n_rows] += np.where(X.any(axis=1), 0, 1)[self.order]
         self.factors[:, -1] = (norms * (1 - self.error)).reshape(n_tiles, width)
         #: How far each row's score may have to rise.
         self.margins = 2 * self.error * norms
