@@ -24,7 +24,7 @@ from skedu._core.features import (
 from skedu._core.jit import jit
 from skedu._core.params import ARRAY_LIKE, one_of
 from skedu._core.targets import is_missing
-from skedu._core.threads import blocks, map_in_threads
+from skedu._core.threads import map_in_threads, row_blocks
 
 #: For each column, its sorted labels, or None if it holds plain numbers.
 Categories = list[Any]
@@ -247,10 +247,6 @@ def _with_codes(X: Any, codes: dict[int, np.ndarray]) -> Any:
     return X
 
 
-def _row_blocks(X: np.ndarray) -> list[slice]:
-    return blocks(len(X), max(_VALUES_PER_BLOCK // X.shape[1], 16))
-
-
 def _numbers_with_codes(X: np.ndarray, columns: list[int], chosen: list[np.ndarray]) -> np.ndarray:
     """A float copy of X, in which the given columns hold codes of the `chosen` labels."""
     matrix, positions = np.empty(X.shape), np.array(columns)
@@ -261,13 +257,13 @@ def _numbers_with_codes(X: np.ndarray, columns: list[int], chosen: list[np.ndarr
         matrix[rows] = X[rows]
         _encode_numbers(matrix[rows], positions, labels, starts)
 
-    map_in_threads(encode, _row_blocks(X))
+    map_in_threads(encode, row_blocks(X, _VALUES_PER_BLOCK))
     return matrix
 
 
 def _distinct_numbers(X: np.ndarray, columns: list[int]) -> list[np.ndarray]:
     seen, positions = np.zeros((len(columns), _SMALL_CODES + 1), dtype=np.bool_), np.array(columns)
-    for rows in _row_blocks(X):
+    for rows in row_blocks(X, _VALUES_PER_BLOCK):
         _mark_small_codes(np.array(X[rows], np.float64, order="C"), positions, seen)
     found = [
         np.unique(X[:, j]) if marks[-1] else np.flatnonzero(marks).astype(X.dtype)

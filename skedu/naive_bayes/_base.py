@@ -28,7 +28,7 @@ from skedu._core.targets import (
 )
 from skedu._core.threads import map_in_threads
 from skedu._core.weights import check_sample_weight
-from skedu.naive_bayes._rows import row_blocks
+from skedu.naive_bayes._rows import cached_blocks
 
 _SMALLEST_UNFORCED_ALPHA = 1e-10
 
@@ -191,7 +191,7 @@ class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
         X = self._read_queries(X)
         parts = map_in_threads(
             lambda rows: combine(self._log_likelihood(X, rows), self.class_log_prior_),
-            row_blocks(X, results_per_row=len(self.classes_)),
+            cached_blocks(X, results_per_row=len(self.classes_)),
         )
         return np.concatenate(parts)
 

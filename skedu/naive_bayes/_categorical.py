@@ -108,8 +108,7 @@ class CategoricalNB(BaseDiscreteNB):
         if not batch.is_first:
             earlier = map(Table, self.categories_, self.category_count_)
             tables = list(map(add_tables, earlier, tables))
-        if self.min_categories is not None:
-            tables = list(map(pad_table, tables, self._checked_min_categories()))
+        tables = list(map(pad_table, tables, self._checked_min_categories()))
 
         alpha = self._checked_alpha()
         self.categories_: Categories = [table.categories for table in tables]
@@ -122,7 +121,7 @@ class CategoricalNB(BaseDiscreteNB):
         return look_up(X[rows], np.arange(self.n_features_in_), *self._stacked)
 
     def _checked_min_categories(self) -> np.ndarray:
-        fewest = np.asarray(self.min_categories)
+        fewest = np.asarray(0 if self.min_categories is None else self.min_categories)
         if fewest.dtype.kind not in "iu" or fewest.shape not in ((), (self.n_features_in_,)):
             raise ValueError(
                 "'min_categories' must be an integer, or one for each of the "

@@ -10,10 +10,9 @@ from skedu._core.categories import Categories
 from skedu._core.columns import column_name
 from skedu._core.features import Matrix
 from skedu._core.params import NONE, real
-from skedu._core.probabilities import logarithm
 from skedu._core.threads import map_in_threads
 from skedu.naive_bayes._base import BaseDiscreteNB, Batch, smoothed_log_shares
-from skedu.naive_bayes._rows import check_layout, row_blocks
+from skedu.naive_bayes._rows import cached_blocks, check_layout
 from skedu.naive_bayes._sums import has_repeated_entries, multiply, sum_by_class
 
 
@@ -44,7 +43,7 @@ class BaseCountNB(BaseDiscreteNB):
             return sums
 
         counts, *others = map_in_threads(
-            count_block, row_blocks(X, table_size=batch.n_classes * X.shape[1])
+            count_block, cached_blocks(X, table_size=batch.n_classes * X.shape[1])
         )
         if not batch.is_first:
             others.append(self.feature_count_)
@@ -66,15 +65,20 @@ class BaseCountNB(BaseDiscreteNB):
             raise ValueError("With binarize=None, X must lie between 0 and 1. Set a threshold.")
 
     def _set_linear_model(self, per_count: np.ndarray, if_absent: np.ndarray | None = None) -> None:
-        """Arrange ``sum_j x_j * per_count + (1 - x_j) * if_absent`` as one matrix product."""
+        """Arrange ``sum_j x_j * per_count + (1 - x_j) * if_absent`` as one matrix product.
+
+        `if_absent` is overwritten.
+        """
         tables = [per_count] if if_absent is None else [per_count, if_absent]
         if any(table.min() == -np.inf for table in tables):
             # Without smoothing, 0 * log 0 has to be 0. So the impossible events are taken out,
             # and counted in a second set of outputs.
             tables = [np.r_[np.nan_to_num(table, neginf=0), np.isinf(table)] for table in tables]
-        slopes = tables[0] if if_absent is None else tables[0] - tables[1]
+        slopes, self._intercepts = tables[0], None
+        if if_absent is not None:
+            self._intercepts = tables[1].sum(axis=1)
+            slopes = np.subtract(*tables, out=tables[1])
         self._slopes = np.ascontiguousarray(slopes.T)
-        self._intercepts = None if if_absent is None else tables[1].sum(axis=1)
 
     def _log_likelihood(self, X: Matrix, rows: slice) -> np.ndarray:
         outputs = multiply(self, X, rows, self._threshold(), self._slopes)
@@ -222,12 +226,16 @@ class BernoulliNB(BaseCountNB):
         self._count_words(batch, largest=1)
         alpha, n_rows = self._checked_alpha(), self.class_count_[:, None]
         alpha = np.where(n_rows > 0, alpha, 1.0)  # a class without rows gets 1/2 for any alpha
-        n_absent = np.maximum(n_rows - self.feature_count_, 0)
-        total = n_rows + 2 * alpha
-        self.feature_log_prob_ = logarithm((self.feature_count_ + alpha) / total)
-        self._set_linear_model(
-            self.feature_log_prob_, if_absent=logarithm((n_absent + alpha) / total)
-        )
+        present, absent = self.feature_count_ + alpha, n_rows - self.feature_count_
+        # In place: with a large vocabulary, fresh memory takes longer than the arithmetic.
+        np.maximum(absent, 0, out=absent)
+        absent += alpha
+        for smoothed in (present, absent):
+            smoothed /= n_rows + 2 * alpha
+            with np.errstate(divide="ignore"):
+                np.log(smoothed, out=smoothed)
+        self.feature_log_prob_ = present
+        self._set_linear_model(present, if_absent=absent)
 
     def _threshold(self) -> float:
         return np.nan if self.binarize is None else float(self.binarize)

@@ -12,7 +12,7 @@ from skedu._core.params import ARRAY_LIKE, NONE, real
 from skedu._core.threads import map_in_threads
 from skedu.naive_bayes import _normal
 from skedu.naive_bayes._base import BaseNaiveBayes, Batch
-from skedu.naive_bayes._rows import check_layout, dense_rows, row_blocks
+from skedu.naive_bayes._rows import cached_blocks, check_layout, dense_rows
 
 _SMALLEST_SPREAD = 1e-155  # below it, a variance loses its digits to underflow
 
@@ -43,7 +43,7 @@ class BaseGaussianNB(BaseNaiveBayes):
             lambda rows: _normal.class_moments(
                 read(rows), batch.labels[rows], batch.weight[rows], batch.n_classes
             ),
-            row_blocks(batch.X, table_size=5 * batch.n_classes * len(columns)),
+            cached_blocks(batch.X, table_size=5 * batch.n_classes * len(columns)),
         )
         if not batch.is_first:
             parts.append(_normal.ClassMoments(*self._moments))
@@ -55,7 +55,8 @@ class BaseGaussianNB(BaseNaiveBayes):
         seen = by_class.weight > 0
         self.epsilon_ = _normal.smoothing(by_class, overall, self.var_smoothing)
         self.theta_ = np.where(seen, by_class.mean, overall.mean)
-        self.var_ = np.where(seen, by_class.variance, overall.variance) + self.epsilon_
+        self.var_ = np.where(seen, by_class.variance, overall.variance)
+        self.var_ += self.epsilon_
         self._varies = overall.low < overall.high
         self._moments: tuple = tuple(by_class)
 

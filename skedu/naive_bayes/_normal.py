@@ -25,34 +25,30 @@ def class_moments(
     X: np.ndarray, labels: np.ndarray, weight: np.ndarray, n_classes: int
 ) -> ClassMoments:
     """The moments of some rows, from deviations about a rough mean, so that nothing cancels."""
-    total, rough_mean, shift, squares = np.zeros((4, n_classes, X.shape[1]))
-    low, high = np.full(total.shape, np.inf), np.full(total.shape, -np.inf)
-    _add_values(X, labels, weight, total, rough_mean)
-    divisor = np.where(total > 0, total, 1)
-    with np.errstate(over="ignore", invalid="ignore"):
-        rough_mean /= divisor
-        _add_deviations(X, labels, weight, rough_mean, shift, squares, low, high)
-        shift /= divisor
-        variance = np.maximum(squares / divisor - shift**2, 0)
-        return ClassMoments(total, rough_mean + shift, variance, low, high)
+    moments = _of_no_rows((n_classes, X.shape[1]))
+    _add_values(X, labels, weight, moments.weight, moments.mean)
+    shift = np.zeros(moments.mean.shape)
+    _add_deviations(X, labels, weight, moments.mean, shift, *moments[2:])
+    _finish_moments(shift, *moments[:3])
+    return moments
 
 
 def pool(groups: ClassMoments) -> ClassMoments:
-    """Join groups of rows, which lie along the first axis, by the law of total variance."""
-    total = groups.weight.sum(axis=0)
-    share = groups.weight / np.where(total > 0, total, 1)
-    with np.errstate(over="ignore", invalid="ignore"):
-        mean = (share * groups.mean).sum(axis=0)
-        between = np.where(share > 0, groups.mean - mean, 0) ** 2
-        variance = (share * (groups.variance + between)).sum(axis=0)
-    return ClassMoments(total, mean, variance, groups.low.min(axis=0), groups.high.max(axis=0))
+    """The moments of all groups' rows together. The groups lie along the first axis."""
+    pooled = _of_no_rows((1, groups.mean.shape[1]))
+    _join(tuple(groups), tuple(pooled))
+    return ClassMoments(*(part[0] for part in pooled))
 
 
 def merge(parts: list[ClassMoments]) -> ClassMoments:
-    """The moments of several batches of rows together."""
-    if len(parts) == 1:
-        return parts[0]
-    return pool(ClassMoments(*map(np.array, zip(*parts, strict=True))))
+    """The moments of several batches of rows together, written over those of the first."""
+    for part in parts[1:]:
+        _join(tuple(part), tuple(parts[0]))
+    return parts[0]
+
+
+def _of_no_rows(shape: tuple[int, int]) -> ClassMoments:
+    return ClassMoments(*np.zeros((3, *shape)), np.full(shape, np.inf), np.full(shape, -np.inf))
 
 
 def half_range(columns: ClassMoments) -> np.ndarray:
@@ -78,7 +74,10 @@ def smoothing(by_class: ClassMoments, overall: ClassMoments, var_smoothing: floa
 def density_terms(mean: np.ndarray, variance: np.ndarray, varies: np.ndarray) -> tuple:
     """The arrays for `log_density`. A column that never varied says nothing about the class."""
     deviation = np.sqrt(variance)
-    return mean, varies / deviation, varies * np.log(np.sqrt(2 * np.pi) * deviation)
+    log_normaliser = np.log(deviation)
+    log_normaliser += np.log(2 * np.pi) / 2
+    log_normaliser[:, ~varies] = 0
+    return mean, np.divide(varies * 1.0, deviation, out=deviation), log_normaliser
 
 
 @jit(fast_sums=True)
@@ -103,14 +102,18 @@ def log_density(
 
 @jit
 def _add_values(
-    X: np.ndarray, labels: np.ndarray, weight: np.ndarray, total: np.ndarray, sums: np.ndarray
+    X: np.ndarray, labels: np.ndarray, weight: np.ndarray, total: np.ndarray, mean: np.ndarray
 ) -> None:
+    """Find each class's total weight and its mean, as far as a plain sum can."""
     for i in range(len(X)):
         c, w = labels[i], weight[i]
         for j in range(X.shape[1]):
             is_gap = np.isnan(X[i, j])
             total[c, j] += 0.0 if is_gap else w
-            sums[c, j] += 0.0 if is_gap else w * X[i, j]
+            mean[c, j] += 0.0 if is_gap else w * X[i, j]
+    for c in range(len(total)):
+        for j in range(X.shape[1]):
+            mean[c, j] /= total[c, j] if total[c, j] > 0 else 1.0
 
 
 @jit
@@ -134,3 +137,36 @@ def _add_deviations(
                 squares[c, j] += w * deviation * deviation
                 low[c, j] = value if value < low[c, j] else low[c, j]
                 high[c, j] = value if value > high[c, j] else high[c, j]
+
+
+@jit
+def _finish_moments(
+    sums: np.ndarray, total: np.ndarray, mean: np.ndarray, squares: np.ndarray
+) -> None:
+    """Correct the rough mean by the mean deviation, and turn the squares into variances."""
+    for c in range(len(total)):
+        for j in range(total.shape[1]):
+            divisor = total[c, j] if total[c, j] > 0 else 1.0
+            shift = sums[c, j] / divisor
+            variance = squares[c, j] / divisor - shift * shift
+            mean[c, j] += shift
+            squares[c, j] = 0.0 if variance < 0 else variance
+
+
+@jit
+def _join(groups: tuple, into: tuple) -> None:
+    """Add each group to its like in `into`, or all to its only one: the law of total variance."""
+    weight, mean, variance, low, high = into
+    new_weight, new_mean, new_variance, new_low, new_high = groups
+    for g in range(len(new_weight)):
+        c = g if len(weight) > 1 else 0
+        for j in range(weight.shape[1]):
+            total = weight[c, j] + new_weight[g, j]
+            old, new = (weight[c, j] / total, new_weight[g, j] / total) if total else (1.0, 0.0)
+            gap = new_mean[g, j] - mean[c, j]
+            within = old * variance[c, j] + new * new_variance[g, j]
+            weight[c, j] = total
+            mean[c, j] = mean[c, j] + new * gap if new < old else new_mean[g, j] - old * gap
+            variance[c, j] = within + (old * gap) * (new * gap)
+            low[c, j] = new_low[g, j] if new_low[g, j] < low[c, j] else low[c, j]
+            high[c, j] = new_high[g, j] if new_high[g, j] > high[c, j] else high[c, j]

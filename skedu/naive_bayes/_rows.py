@@ -11,7 +11,7 @@ from scipy import sparse
 
 from skedu._core.columns import check_column_names, check_width
 from skedu._core.features import Matrix, check_features, plain_numbers, require_finite
-from skedu._core.threads import blocks
+from skedu._core.threads import row_blocks
 
 _VALUES_PER_BLOCK = 2**18
 
@@ -47,8 +47,6 @@ def dense_rows(estimator: Any, X: np.ndarray, rows: slice) -> np.ndarray:
     return block
 
 
-def row_blocks(X: Matrix, *, results_per_row: int = 0, table_size: int = 0) -> list[slice]:
+def cached_blocks(X: Matrix, *, results_per_row: int = 0, table_size: int = 0) -> list[slice]:
     """Blocks that fit in the cache, unless each has to repay a large table of sums of its own."""
-    values_per_row = X.size // X.shape[0] + 1  # of a sparse matrix, the stored ones
-    n_values = max(_VALUES_PER_BLOCK, 16 * table_size)
-    return blocks(X.shape[0], max(n_values // (values_per_row + 4 * results_per_row), 32))
+    return row_blocks(X, max(_VALUES_PER_BLOCK, 16 * table_size), 1 + 4 * results_per_row)

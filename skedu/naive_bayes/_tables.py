@@ -11,7 +11,7 @@ from skedu._core.categories import sorted_labels
 from skedu._core.jit import jit
 from skedu._core.threads import map_in_threads
 from skedu.naive_bayes._base import Batch
-from skedu.naive_bayes._rows import row_blocks
+from skedu.naive_bayes._rows import cached_blocks
 
 
 class Table(NamedTuple):
@@ -31,7 +31,7 @@ def count_categories(batch: Batch, columns: np.ndarray) -> list[Table]:
         _count(batch.X[rows], columns, starts, batch.labels[rows], batch.weight[rows], counts)
         return counts
 
-    parts = row_blocks(batch.X, table_size=batch.n_classes * starts[-1])
+    parts = cached_blocks(batch.X, table_size=batch.n_classes * starts[-1])
     counts = np.sum(map_in_threads(count_block, parts), axis=0)
     return [
         _without_unused(Table(labels, counts[:, start : start + len(labels)]))
@@ -41,28 +41,35 @@ def count_categories(batch: Batch, columns: np.ndarray) -> list[Table]:
 
 def add_tables(old: Table, new: Table) -> Table:
     """Add up two tables of one column, which may have seen different categories."""
-    old = _without_unused(old)
-    if np.array_equal(old.categories, new.categories):
-        return Table(old.categories, old.counts + new.counts)
-    return _union(old, new)
+    position = _positions(old.categories)
+    try:
+        columns = [position[label] for label in new.categories.tolist()]
+    except KeyError:
+        return _union(_without_unused(old), new)
+    counts = old.counts.copy()
+    counts[:, columns] += new.counts
+    return Table(old.categories, counts)
 
 
 def pad_table(table: Table, n_categories: int) -> Table:
     """Add empty categories up to `n_categories`: the lowest unused codes, or else nameless ones."""
+    if table.counts.shape[1] == n_categories:
+        return table
+    table = _without_unused(table)
     n_missing = n_categories - len(table.categories)
     if n_missing <= 0:
         return table
     empty = np.zeros((len(table.counts), n_missing))
     if table.categories.dtype.kind not in "fiu":
         return Table(table.categories, np.c_[table.counts, empty])
-    unused = np.setdiff1d(np.arange(n_categories), table.categories)[:n_missing]
-    return _union(table, Table(unused, empty))
+    unused = sorted(set(range(n_categories)).difference(table.categories.tolist()))
+    return _union(table, Table(np.array(unused[:n_missing]), empty))
 
 
 def _without_unused(table: Table) -> Table:
     """Drop padding, and the categories of rows that weigh nothing."""
-    used = table.counts.sum(axis=0) > 0
-    if used.all():
+    used = table.counts.any(axis=0)
+    if np.count_nonzero(used) == len(used):
         return table
     return Table(table.categories[used[: len(table.categories)]], table.counts[:, used])
 
@@ -70,11 +77,15 @@ def _without_unused(table: Table) -> Table:
 def _union(*tables: Table) -> Table:
     labels: list[Any] = [label for table in tables for label in table.categories.tolist()]
     categories = sorted_labels(list(dict.fromkeys(labels)))
-    position = {label: k for k, label in enumerate(categories.tolist())}
+    position = _positions(categories)
     counts = np.zeros((len(tables[0].counts), len(categories)))
     for table in tables:
         counts[:, [position[label] for label in table.categories.tolist()]] += table.counts
     return Table(categories, counts)
+
+
+def _positions(categories: np.ndarray) -> dict[Any, int]:
+    return {label: k for k, label in enumerate(categories.tolist())}
 
 
 def stack_tables(log_probabilities: list[np.ndarray], n_classes: int) -> tuple:

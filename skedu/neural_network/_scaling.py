@@ -9,7 +9,7 @@ from scipy import sparse
 from skedu._core.features import Matrix, as_dense
 from skedu._core.jit import jit
 from skedu._core.moments import column_moments
-from skedu._core.threads import blocks, map_in_threads
+from skedu._core.threads import map_in_threads, row_blocks
 from skedu.neural_network._samples import Samples
 from skedu.neural_network.layers import Dense
 
@@ -63,7 +63,7 @@ def _filled_weight(table: Matrix, weight: np.ndarray) -> np.ndarray:
         _add_filled(table[rows], weight[rows], total)
         return total
 
-    return np.sum(map_in_threads(of_block, _row_blocks(table)), axis=0)
+    return np.sum(map_in_threads(of_block, row_blocks(table, _VALUES_PER_BLOCK)), axis=0)
 
 
 @jit
@@ -80,10 +80,6 @@ def _shift_and_scale(
     for i in range(len(table)):
         for j in range(len(centre)):
             out[i, j] = (table[i, j] - centre[j]) * factor[j]
-
-
-def _row_blocks(table: np.ndarray) -> list[slice]:
-    return blocks(len(table), max(_VALUES_PER_BLOCK // table.shape[1], 16))
 
 
 class Units(NamedTuple):
@@ -130,7 +126,7 @@ class Units(NamedTuple):
             block = as_dense(table[rows])
             _shift_and_scale(np.ascontiguousarray(block), centre, factor, result[rows])
 
-        map_in_threads(convert, _row_blocks(result))
+        map_in_threads(convert, row_blocks(result, _VALUES_PER_BLOCK))
         return result.reshape(values.shape)
 
     def _standardize_sparse(self, X: Matrix, dtype: DTypeLike) -> Matrix:
