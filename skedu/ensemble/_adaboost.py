@@ -1,6 +1,5 @@
 """AdaBoost: each learner is fitted with more weight on the rows that the last one got wrong."""
 
-import collections
 import math
 from collections.abc import Iterator
 from typing import Any, ClassVar, Self
@@ -15,15 +14,15 @@ from sklearn.utils.validation import check_is_fitted
 from skedu._core.params import NONE, RANDOM_STATE, VERBOSE, has_methods, integer, one_of, real
 from skedu._core.probabilities import logarithm
 from skedu._core.progress import IterativeEstimator, Progress, iterative_fit_method
-from skedu._core.targets import check_labels, check_targets
 from skedu._core.weights import check_sample_weight
 from skedu.activations import softmax
-from skedu.ensemble._learners import is_own_tree, weak_learner
-from skedu.ensemble._members import check_table, class_positions, with_input_tags_of
+from skedu.ensemble._inputs import check_table, learn_targets, with_input_tags_of
+from skedu.ensemble._learners import leaf_predictions, weak_learner
+from skedu.ensemble._members import ballots, class_positions, is_own_tree
 from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from skedu.tree._base import draw_seeds
 from skedu.tree._docs import with_shared_docs
-from skedu.tree._stack import Stack, add_predictions
+from skedu.tree._stack import Stack, add_predictions, are_small, as_stacks, leaves_by_tree
 
 _documented = with_shared_docs(
     rounds="""\
@@ -68,6 +67,7 @@ class BaseAdaBoost(MetaEstimatorMixin, IterativeEstimator):
     n_estimators: int
     learning_rate: float
     random_state: Any
+    classes_: np.ndarray
     estimators_: list[Any]
     estimator_weights_: np.ndarray
 
@@ -96,11 +96,9 @@ class BaseAdaBoost(MetaEstimatorMixin, IterativeEstimator):
             The fitted booster.
         """
         table = check_table(self, X, reset=True)
+        _, targets = learn_targets(self, y, table.shape[0])
         if is_classifier(self):
-            self.classes_, targets = check_labels(self, y, table.shape[0])
             self.n_classes_ = len(self.classes_)
-        else:
-            targets = check_targets(self, y, table.shape[0])
         weight = check_sample_weight(sample_weight, len(targets))
         self.estimator_ = clone(
             self._default_estimator if self.estimator is None else self.estimator
@@ -148,15 +146,18 @@ class BaseAdaBoost(MetaEstimatorMixin, IterativeEstimator):
             "estimator_errors_": np.array(errors + (1.0,) * n_unused),
         }
 
+    def _read(self, X: Any) -> Any:
+        """X for the learners. skedu's trees all read it in the same way, so one does for all."""
+        X = check_table(self, X, reset=False)
+        return self.estimators_[0]._check_features(X) if is_own_tree(self.estimator_) else X
+
     def _predictions(self, X: Any) -> Iterator[np.ndarray]:
         """Each learner's numbers, or the positions of its classes."""
-        X = check_table(self, X, reset=False)
+        X = self._read(X)
         if is_own_tree(self.estimator_):
-            X = self.estimators_[0]._check_features(X)
-            for member in self.estimators_:
-                values = member.tree_.value[:, 0]
-                found = values.argmax(axis=1) if is_classifier(self) else values[:, 0]
-                yield found.take(member.tree_.apply(X))
+            trees = [member.tree_ for member in self.estimators_]
+            for tree, leaves in zip(trees, leaves_by_tree(as_stacks(trees), X), strict=True):
+                yield leaf_predictions(tree, leaves, is_classifier(self))
         else:
             for member in self.estimators_:
                 found = np.ravel(member.predict(X))
@@ -254,26 +255,33 @@ class AdaBoostClassifier(ClassifierMixin, BaseAdaBoost):
     def _losses(self, y: np.ndarray, found: np.ndarray) -> np.ndarray:
         return (found != y).astype(float)
 
+    def _staged_tallies(self, X: Any) -> Iterator[np.ndarray]:
+        """The say behind each class so far, in one array that each round adds to."""
+        for k, found in enumerate(self._predictions(X)):
+            if k == 0:
+                tally = np.zeros((len(found), self.n_classes_))
+                row_starts = np.arange(0, tally.size, self.n_classes_)
+            tally.ravel()[row_starts + found] += self.estimator_weights_[k]
+            yield tally
+
     def _staged_votes(self, X: Any) -> Iterator[np.ndarray]:
         """Each class's share of the say so far."""
-        votes: Any = 0.0
-        for k, found in enumerate(self._predictions(X)):
-            votes += self.estimator_weights_[k] * (found[:, None] == np.arange(self.n_classes_))
-            yield votes / self.estimator_weights_[: k + 1].sum()
+        for k, tally in enumerate(self._staged_tallies(X)):
+            yield tally / self.estimator_weights_[: k + 1].sum()
 
     def _votes(self, X: Any) -> np.ndarray:
-        """The last of `_staged_votes`, from one pass over all trees if the learners are trees."""
+        """The last of `_staged_votes`. Small trees give it in one pass."""
         check_is_fitted(self)
-        if not is_own_tree(self.estimator_):
-            return collections.deque(self._staged_votes(X), maxlen=1)[0]
-        X = self.estimators_[0]._check_features(check_table(self, X, reset=False))
-        trees = Stack.of([member.tree_ for member in self.estimators_])
-        says = self.estimator_weights_[: len(trees.roots)]
-        ballots = trees.values.argmax(axis=1)[:, None] == np.arange(self.n_classes_)
-        totals = np.zeros((X.shape[0], self.n_classes_))
-        return (
-            add_predictions([trees._replace(values=ballots).scaled(says)], X, totals) / says.sum()
-        )
+        says = self.estimator_weights_[: len(self.estimators_)]
+        if is_own_tree(self.estimator_) and are_small(trees := [m.tree_ for m in self.estimators_]):
+            X, stack = self._read(X), Stack.of(trees)
+            stack = stack._replace(values=ballots(stack.values.argmax(axis=1), self.n_classes_))
+            tally = add_predictions(
+                [stack.scaled(says)], X, np.zeros((X.shape[0], self.n_classes_))
+            )
+        else:
+            *_, tally = self._staged_tallies(X)
+        return tally / says.sum()
 
     def _decision(self, votes: np.ndarray) -> np.ndarray:
         """A vote counts 1 for its class and ``-1 / (K - 1)`` for each of the others."""

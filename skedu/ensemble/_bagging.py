@@ -1,14 +1,13 @@
 """Bagging: copies of any estimator, each fitted to its own draw of rows and columns."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
+import joblib
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin, MetaEstimatorMixin, RegressorMixin, clone, is_classifier
 from sklearn.metrics import r2_score
 from sklearn.utils import Tags
-from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
@@ -24,28 +23,30 @@ from skedu._core.params import (
     real,
 )
 from skedu._core.probabilities import logarithm
-from skedu._core.targets import check_labels, check_targets
 from skedu._core.weights import check_sample_weight
-from skedu.ensemble._members import (
+from skedu.ensemble._bags import RowDraws, draw_columns, fit_member
+from skedu.ensemble._inputs import (
     check_table,
+    learn_targets,
+    merge_by_content,
+    take_columns,
+    take_rows,
+    with_input_tags_of,
+)
+from skedu.ensemble._members import (
+    ballots,
     class_positions,
     in_all_classes,
     in_parallel,
-    merge_by_content,
-    seeded_clone,
-    take_columns,
-    take_rows,
-    takes_weights,
-    with_input_tags_of,
+    is_own_tree,
 )
 from skedu.ensemble._out_of_bag import average_out_of_bag, scored_rows
-from skedu.ensemble._routing import for_rows, is_routing, route, router
-from skedu.ensemble._sampling import Bootstrap, Urn
+from skedu.ensemble._routing import route, router
+from skedu.ensemble._sampling import Urn
 from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from skedu.tree._base import FRACTION, draw_seeds
 from skedu.tree._docs import with_shared_docs
-
-_MOST_REDRAWS = 50
+from skedu.tree._stack import add_predictions, as_stacks
 
 _documented = with_shared_docs(
     parameters="""\
@@ -107,6 +108,7 @@ class BaseBagging(MetaEstimatorMixin, Estimator):
 
     estimators_: list[Any]
     estimators_features_: list[np.ndarray]
+    classes_: np.ndarray
     _seeds: list[int]
 
     def __init__(
@@ -156,11 +158,7 @@ class BaseBagging(MetaEstimatorMixin, Estimator):
         """
         n_earlier = len(getattr(self, "estimators_", ()))
         X = check_table(self, X, reset=not n_earlier)
-        if is_classifier(self):
-            self.classes_, targets = check_labels(self, y, X.shape[0])
-            self.n_classes_, y = len(self.classes_), self.classes_[targets]
-        else:
-            y = targets = check_targets(self, y, X.shape[0])
+        y, targets = learn_targets(self, y, X.shape[0])
         weight = check_sample_weight(sample_weight, len(targets))
         urn = Urn.of(merge_by_content(self, X, targets, weight), weight)
         self._draws = *urn, urn.count(self.max_samples), self.bootstrap
@@ -168,25 +166,26 @@ class BaseBagging(MetaEstimatorMixin, Estimator):
         self.estimator_ = clone(self._template())
         params = route(self, "fit", "fit", ["estimator"], fit_params)["estimator"]
 
+        draws = self._row_draws()
         seeds = draw_seeds(self.random_state, self.n_estimators)[n_earlier:]
-        seeds = [self._usable_seed(seed, targets) for seed in seeds]
-        features = [self._draw_columns(seed) for seed in seeds]
+        if is_classifier(self):
+            self.n_classes_ = len(self.classes_)
+            seeds = [draws.with_two_classes(seed, targets) for seed in seeds]
+        features = [
+            draw_columns(X.shape[1], self.max_features, self.bootstrap_features, seed)
+            for seed in seeds
+        ]
         jobs = (
-            (
-                self.estimator_,
-                seed,
-                take_columns(X, columns),
-                y,
-                urn.rows,
-                self._draw_rows(seed),
-                params,
-            )
-            for seed, columns in zip(seeds, features, strict=True)
+            (self.estimator_, X, y, params, draws, *bag)
+            for bag in zip(seeds, features, strict=True)
         )
-        members = in_parallel(_fit_member, jobs, self.n_jobs, self.verbose)
-        self.estimators_ = getattr(self, "estimators_", []) + members
+        prefer = "threads" if is_own_tree(self.estimator_) else None  # they grow without the GIL
+        members = in_parallel(fit_member, jobs, self.n_jobs, self.verbose, prefer=prefer)
+        self.estimators_ = getattr(self, "estimators_", []) + list(members)
         self.estimators_features_ = getattr(self, "estimators_features_", []) + features
         self._seeds = (self._seeds[:n_earlier] if n_earlier else []) + seeds
+        # A later fit may have learnt other categories and classes, so its trees read X differently.
+        self._is_forest = not n_earlier and self._has_trees_on_every_column()
         if self.oob_score:
             self._score_out_of_bag(X, targets, weight)
         return self
@@ -209,36 +208,22 @@ class BaseBagging(MetaEstimatorMixin, Estimator):
                 "when warm_start=True."
             )
 
-    def _draw_rows(self, seed: int) -> np.ndarray:
-        """The weight in one member's sample of each row in the urn."""
-        *arrays, n_draws, with_replacement = self._draws
-        urn = Urn(*arrays)
-        if with_replacement:
-            return Bootstrap.of(urn.draws).draw(n_draws, seed)
-        return urn.without_replacement(n_draws, seed)
-
-    def _usable_seed(self, seed: int, targets: np.ndarray) -> int:
-        """Most classifiers refuse a sample of one class, so such a sample is drawn again."""
-        classes = targets[self._draws[0]]
-        for _ in range(_MOST_REDRAWS if is_classifier(self) and np.ptp(classes) else 0):
-            if np.ptp(classes[self._draw_rows(seed) > 0]):
-                break
-            seed = draw_seeds(seed, 1)[0]
-        return seed
-
-    def _draw_columns(self, seed: int) -> np.ndarray:
-        n_features = self.n_features_in_
-        is_count = isinstance(self.max_features, int | np.integer)
-        size = int(self.max_features if is_count else max(self.max_features * n_features, 1))
-        if size == n_features and not self.bootstrap_features:
-            return np.arange(size)
-        return np.sort(
-            np.random.default_rng(seed).choice(n_features, size, self.bootstrap_features)
+    def _has_trees_on_every_column(self) -> bool:
+        """Whether the members can predict as a forest does, from one reading of X."""
+        every = np.arange(self.n_features_in_)
+        return (
+            is_own_tree(self.estimator_)
+            and is_classifier(self.estimator_) == is_classifier(self)
+            and all(np.array_equal(columns, every) for columns in self.estimators_features_)
         )
+
+    def _row_draws(self) -> RowDraws:
+        *arrays, n_draws, with_replacement = self._draws
+        return RowDraws(Urn(*arrays), n_draws, with_replacement)
 
     def _score_out_of_bag(self, X: Any, targets: np.ndarray, weight: np.ndarray) -> None:
         def predict(member: tuple[Any, np.ndarray], rows: np.ndarray) -> np.ndarray:
-            return self._opinion(member[0], take_columns(take_rows(X, rows), member[1]), {})
+            return self._opinion(*member, take_rows(X, rows), self._opinion_method(), {})
 
         members = zip(self.estimators_, self.estimators_features_, strict=True)
         averages = average_out_of_bag(members, self.estimators_samples_, len(weight), predict)
@@ -255,34 +240,45 @@ class BaseBagging(MetaEstimatorMixin, Estimator):
         has_probabilities = is_classifier(self) and hasattr(self._template(), "predict_proba")
         return "predict_proba" if has_probabilities else "predict"
 
-    def _opinion(self, member: Any, X: Any, params: dict[str, Any]) -> np.ndarray:
-        """What a member adds to the average: numbers, probabilities, or else its vote."""
-        if not is_classifier(self):
-            return np.ravel(member.predict(X, **params))
-        if hasattr(member, "predict_proba"):
-            return in_all_classes(self.classes_, member, member.predict_proba(X, **params))
-        votes = class_positions(self.classes_, member.predict(X, **params))
-        return votes[:, None] == np.arange(self.n_classes_)
+    def _opinion(
+        self, member: Any, columns: np.ndarray, X: Any, method: str, params: dict[str, Any]
+    ) -> np.ndarray:
+        """What a member adds to the average: numbers, scores, probabilities, or else its vote."""
+        found = getattr(member, method)(take_columns(X, columns), **params)
+        if method == "decision_function":
+            return found
+        if method == "predict_proba":
+            return in_all_classes(self.classes_, member, found)
+        if is_classifier(self):
+            return ballots(class_positions(self.classes_, found), self.n_classes_)
+        return np.ravel(found)
 
     def _average(self, X: Any, caller: str, params: dict[str, Any]) -> np.ndarray:
         X = check_table(self, X, reset=False)
-        is_decision = caller == "decision_function"
-        callee = caller if is_decision else self._opinion_method()
-        params = route(self, caller, callee, ["estimator"], params)["estimator"]
-        ask: Callable[..., np.ndarray] = _decision if is_decision else self._opinion
+        method = caller if caller == "decision_function" else self._opinion_method()
+        params = route(self, caller, method, ["estimator"], params)["estimator"]
+        if self._is_forest:
+            return self._sum_of_trees(X) / len(self.estimators_)
         members = zip(self.estimators_, self.estimators_features_, strict=True)
-        jobs = ((member, take_columns(X, columns), params) for member, columns in members)
-        opinions = in_parallel(ask, jobs, self.n_jobs, prefer="threads", lazily=True)
-        return sum(opinions, np.zeros(1)) / len(self.estimators_)
+        jobs = ((*member, X, method, params) for member in members)
+        opinions = in_parallel(self._opinion, jobs, self.n_jobs, prefer="threads")
+        total = np.array(next(opinions), dtype=float)
+        for opinion in opinions:
+            total += opinion
+        return total / len(self.estimators_)
+
+    def _sum_of_trees(self, X: Any) -> np.ndarray:
+        X = self.estimators_[0]._check_features(X)
+        stacks = as_stacks([member.tree_ for member in self.estimators_])
+        totals = np.zeros((X.shape[0], stacks[0].values.shape[1]))
+        add_predictions(stacks, X, totals, joblib.effective_n_jobs(self.n_jobs))
+        return totals if is_classifier(self) else totals[:, 0]
 
     @property
     def estimators_samples_(self) -> list[np.ndarray]:
         """The rows that each member drew, with repeats."""
         check_is_fitted(self)
-        rows, _, draws, _, with_replacement = self._draws
-        are_counts = with_replacement or (draws == np.floor(draws)).all()
-        samples = map(self._draw_rows, self._seeds)
-        return [np.repeat(rows, (w if are_counts else w > 0).astype(np.intp)) for w in samples]
+        return list(map(self._row_draws().rows, self._seeds))
 
     def get_metadata_routing(self) -> Any:
         """Return the routes by which metadata reaches the members."""
@@ -293,33 +289,6 @@ class BaseBagging(MetaEstimatorMixin, Estimator):
 
     def __sklearn_tags__(self) -> Tags:
         return with_input_tags_of([self._template()], super().__sklearn_tags__())
-
-
-def _fit_member(
-    template: Any,
-    seed: int,
-    X: Any,
-    y: np.ndarray,
-    rows: np.ndarray,
-    taken: np.ndarray,
-    params: Any,
-) -> Any:
-    """Pass the sample as weights, which keeps every class in view, or else as repeated rows."""
-    member = seeded_clone(template, seed)
-    if takes_weights(member) or (
-        is_routing() and get_routing_for_object(member).consumes("fit", ["sample_weight"])
-    ):
-        return member.fit(X, y, sample_weight=np.bincount(rows, taken, len(y)), **params)
-    if (taken != np.floor(taken)).any():
-        raise ValueError(
-            f"{type(member).__name__} does not take sample_weight: use bootstrap=True."
-        )
-    drawn = np.repeat(rows, taken.astype(np.intp))
-    return member.fit(take_rows(X, drawn), y[drawn], **for_rows(params, drawn, len(y)))
-
-
-def _decision(member: Any, X: Any, params: dict[str, Any]) -> np.ndarray:
-    return member.decision_function(X, **params)
 
 
 @_documented

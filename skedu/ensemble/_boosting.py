@@ -17,7 +17,6 @@ from skedu._core.jit import jit
 from skedu._core.params import BOOLEAN, NONE, VERBOSE, has_methods, integer, one_of, real
 from skedu._core.progress import IterativeEstimator, Progress, iterative_fit_method
 from skedu._core.targets import target_array
-from skedu._core.threads import blocks
 from skedu._core.weights import check_sample_weight
 from skedu.ensemble._objectives import Objective
 from skedu.ensemble._sampling import Urn
@@ -25,10 +24,8 @@ from skedu.ensemble._trees import Nursery, growth_parameters, shares
 from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor, Tree
 from skedu.tree._base import FRACTION, BaseTreeModel, Rows, draw_seeds
 from skedu.tree._docs import with_shared_docs
-from skedu.tree._stack import Stack, add_predictions, find_leaves
+from skedu.tree._stack import Stack, add_predictions, find_leaves, leaves_by_tree
 from skedu.tree._structure import single_leaf
-
-_ROUNDS_AT_A_TIME = 16
 
 
 class BaseGradientBoosting(BaseTreeModel, IterativeEstimator):
@@ -193,11 +190,9 @@ class BaseGradientBoosting(BaseTreeModel, IterativeEstimator):
     def _staged_scores(self, X: Any) -> Iterator[np.ndarray]:
         matrix = self._check_features(X)
         scores, trees = self._initial_scores(X, matrix.shape[0]), self._trees()
-        for batch in blocks(len(trees.roots), _ROUNDS_AT_A_TIME * len(scores)):
-            part = trees.part(batch.start, batch.stop)
-            steps = part.values.take(find_leaves([part], matrix) + part.roots[:, None])
-            for step in steps.reshape(-1, *scores.shape):
-                scores += step
+        for t, leaves in enumerate(leaves_by_tree([trees], matrix)):
+            scores[t % len(scores)] += trees.values[trees.roots[t] :].take(leaves)
+            if (t + 1) % len(scores) == 0:
                 yield scores.copy()
 
     def _leaves(self, X: Any) -> np.ndarray:

@@ -12,18 +12,18 @@ from sklearn.utils import Tags
 
 from skedu._core.params import NONE, RANDOM_STATE, VERBOSE, has_methods, instance_of, integer, real
 from skedu._core.progress import IterativeEstimator, Progress, iterative_fit_method
-from skedu._core.targets import check_labels, require_two_classes
+from skedu._core.targets import require_two_classes
 from skedu._core.weights import as_draws, check_sample_weight
 from skedu.activations import sigmoid
 from skedu.ensemble._gradient_boosting import GradientBoostingClassifier
-from skedu.ensemble._members import (
+from skedu.ensemble._inputs import (
     check_table,
+    learn_targets,
     merge_by_content,
-    seeded_clone,
     take_rows,
-    takes_weights,
     with_input_tags_of,
 )
+from skedu.ensemble._members import seeded_clone, takes_weights
 from skedu.tree._base import draw_seeds
 from skedu.tree._docs import with_shared_docs
 
@@ -110,6 +110,7 @@ class CascadeClassifier(ClassifierMixin, MetaEstimatorMixin, IterativeEstimator)
         "verbose": VERBOSE,
     }
 
+    classes_: np.ndarray
     estimators_: list[Any]
     thresholds_: np.ndarray
 
@@ -147,10 +148,9 @@ class CascadeClassifier(ClassifierMixin, MetaEstimatorMixin, IterativeEstimator)
             The fitted cascade.
         """
         table = check_table(self, X, reset=True)
-        self.classes_, codes = check_labels(self, y, table.shape[0])
+        labels, codes = learn_targets(self, y, table.shape[0])
         weight = as_draws(check_sample_weight(sample_weight, len(codes)))
         self._check_classes(codes, weight)
-        labels = self.classes_[codes]
         is_positive = labels == self.pos_label_
         groups = merge_by_content(self, table, codes, weight).group
 

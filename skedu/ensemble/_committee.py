@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from skedu._core.base import Estimator
 from skedu._core.params import N_JOBS, VERBOSE, Rule, has_methods, one_of
 from skedu._core.weights import check_sample_weight
-from skedu.ensemble._members import with_input_tags_of
+from skedu.ensemble._inputs import with_input_tags_of
 from skedu.ensemble._routing import route
 from skedu.tree._docs import with_shared_docs
 

@@ -7,22 +7,12 @@ import numpy as np
 from sklearn.base import clone
 
 from skedu._core.weights import as_draws
-from skedu.ensemble._members import (
-    class_positions,
-    merge_by_content,
-    seeded_clone,
-    take_rows,
-    takes_weights,
-)
+from skedu.ensemble._inputs import merge_by_content, take_rows
+from skedu.ensemble._members import class_positions, is_own_tree, seeded_clone, takes_weights
 from skedu.ensemble._sampling import Bootstrap
 from skedu.ensemble._trees import Nursery
-from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from skedu.tree import Tree
 from skedu.tree._base import Rows, require_rates
-
-
-def is_own_tree(estimator: Any) -> bool:
-    """Whether this is one of skedu's trees, whose work can be shared between rounds."""
-    return type(estimator) in (DecisionTreeClassifier, DecisionTreeRegressor)
 
 
 def weak_learner(booster: Any, X: Any, y: np.ndarray, weight: np.ndarray, resample: bool) -> Any:
@@ -96,13 +86,22 @@ class TreeLearner:
             leaves = self.grower.leaf_of_each_row(np.empty(len(weight), np.uint32))
         else:
             leaves = tree.apply(self._matrix)
-        values = tree.value[:, 0]
-        found = values[:, 0] if self.nursery.n_classes is None else values.argmax(axis=1)
-        return self.nursery.member(tree, random_state=seed), found.take(leaves)
+        found = leaf_predictions(tree, leaves, self.nursery.n_classes is not None)
+        return self.nursery.member(tree, random_state=seed), found
 
     @functools.cached_property
     def _matrix(self) -> Any:
         return self.rows.in_row_order().X
+
+
+def leaf_predictions(tree: Tree, leaves: np.ndarray, has_classes: bool) -> np.ndarray:
+    """What a tree predicts in these leaves: numbers, or the positions of classes."""
+    values = tree.value[:, 0]
+    if not has_classes:
+        return values[:, 0].take(leaves)
+    if len(leaves) < len(values):
+        return values[leaves].argmax(axis=1)
+    return values.argmax(axis=1).take(leaves)
 
 
 def _draw(weight: np.ndarray, seed: int) -> np.ndarray:

@@ -1,86 +1,21 @@
-"""Using any scikit-learn estimator as a member, on X as the caller holds it."""
+"""Using any scikit-learn estimator as a member: copying it, running it, and reading its answers."""
 
-import copy
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import joblib
-import narwhals.stable.v2 as nw
 import numpy as np
-from scipy import sparse
+from joblib.parallel import ThreadingBackend, get_active_backend
+from sklearn import config_context, get_config
 from sklearn.base import clone
-from sklearn.utils import Tags, get_tags
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.utils.validation import has_fit_parameter
 
-from skedu._core.categories import as_table, learn_categories
-from skedu._core.columns import check_column_names, check_width
-from skedu._core.features import as_frame, refuse_other_containers
-from skedu._core.merging import MergedRows, merge_equal_rows
+from skedu._core.threads import map_in_threads
+from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-
-def check_table(ensemble: Any, X: Any, *, reset: bool) -> Any:
-    """X in a form whose rows can be picked. A DataFrame stays one; members check the values."""
-    if not reset:
-        check_is_fitted(ensemble)
-    given, X = X, X.tocsr() if sparse.issparse(X) else as_table(X)
-    refuse_other_containers(X)
-    if len(getattr(X, "shape", ())) < 2:
-        raise ValueError(
-            "Expected a 2D array for X. Reshape your data with X.reshape(-1, 1) if it has a single "
-            "feature, or X.reshape(1, -1) if it is a single sample."
-        )
-    if not X.shape[0]:
-        raise ValueError(f"Found array with 0 sample(s) (shape={X.shape}), but 1 is the minimum.")
-    check_column_names(ensemble, given, reset=reset)
-    check_width(ensemble, X.shape[1], reset=reset)
-    return X
-
-
-def count_rows(X: Any) -> int:
-    """The number of rows of whatever a member may take, such as a list of texts."""
-    if not isinstance(X, np.ndarray):  # a member may well take an array of records
-        refuse_other_containers(X)
-    if not (hasattr(X, "shape") or hasattr(X, "__len__")):
-        X = np.asarray(X)
-    return X.shape[0] if hasattr(X, "shape") else len(X)
-
-
-def take_rows(X: Any, rows: np.ndarray) -> Any:
-    """Some rows of an array, a list, a sparse matrix, a Series or a DataFrame."""
-    if isinstance(X, np.ndarray):
-        return X.take(rows, axis=0)
-    if isinstance(X, list | tuple):
-        return [X[row] for row in rows]
-    if sparse.issparse(X):
-        return X.tocsr()[rows]
-    table = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
-    return np.asarray(X)[rows] if table is X else table[rows].to_native()
-
-
-def take_columns(X: Any, columns: np.ndarray) -> Any:
-    """Some columns. A DataFrame cannot repeat a name, so with repeats it becomes an array."""
-    if len(columns) == X.shape[1] and (columns == np.arange(len(columns))).all():
-        return X
-    frame = as_frame(X)
-    if frame is None:
-        return X[:, columns]
-    if len(np.unique(columns)) < len(columns):
-        return frame.to_numpy()[:, columns]
-    return frame[:, columns.tolist()].to_native()
-
-
-def merge_by_content(ensemble: Any, X: Any, y: np.ndarray, weight: np.ndarray) -> MergedRows:
-    """`merge_equal_rows` for any table, with its text and dates as labels."""
-    if len(X.shape) > 2:
-        X = X.reshape(len(X), -1)
-    which: Any = "from_dtype"
-    if (frame := as_frame(X)) is not None:
-        which = [not dtype.is_numeric() for dtype in frame.schema.values()]
-    reader = copy.copy(ensemble)  # takes the attributes that reading a table sets
-    matrix, _ = learn_categories(reader, X, which, sparse_format="csr", order=None)
-    return merge_equal_rows(matrix, y, weight)
+_JOBS_FOR_A_THREAD = 8
 
 
 def seeded_clone(estimator: Any, seed: int) -> Any:
@@ -97,13 +32,33 @@ def in_parallel(
     verbose: int = 0,
     *,
     prefer: str | None = None,
-    lazily: bool = False,
-) -> Any:
-    """``function(*job)`` for each job, on joblib's workers: as a list, or `lazily` one by one."""
-    if joblib.effective_n_jobs(n_jobs) == 1 and not verbose:  # joblib outweighs a small fit
-        results = itertools.starmap(function, jobs)
-        return results if lazily else list(results)
-    return Parallel(n_jobs, verbose=verbose, prefer=prefer)(delayed(function)(*job) for job in jobs)
+) -> Iterator[Any]:
+    """``function(*job)`` for each job in order, on the workers that the caller has given joblib."""
+    # joblib itself waits in steps of 10 ms, which outweighs a small fit and most predictions.
+    n_workers = joblib.effective_n_jobs(n_jobs)
+    if n_workers == 1 and not verbose:
+        return itertools.starmap(function, jobs)
+    if isinstance(get_active_backend(prefer=prefer)[0], ThreadingBackend) and not verbose:
+        return _in_threads(function, iter(jobs), n_workers)
+    workers = Parallel(n_jobs, verbose=verbose, prefer=prefer)
+    return iter(workers(delayed(function)(*job) for job in jobs))
+
+
+def _in_threads(function: Callable[..., Any], jobs: Iterator[tuple], n_threads: int) -> Iterator:
+    """In batches, so that only some of the jobs and their results are in memory at a time."""
+    config = get_config()  # each thread has its own
+
+    def run(job: tuple) -> Any:
+        with config_context(**config):
+            return function(*job)
+
+    while batch := list(itertools.islice(jobs, _JOBS_FOR_A_THREAD * n_threads)):
+        yield from map_in_threads(run, batch, n_threads)
+
+
+def is_own_tree(estimator: Any) -> bool:
+    """Whether this is one of skedu's trees, which can share their reading of X."""
+    return type(estimator) in (DecisionTreeClassifier, DecisionTreeRegressor)
 
 
 def takes_weights(estimator: Any) -> bool:
@@ -120,6 +75,13 @@ def class_positions(classes: np.ndarray, labels: Any) -> np.ndarray:
     return np.searchsorted(classes, labels)
 
 
+def ballots(positions: np.ndarray, n_classes: int) -> np.ndarray:
+    """A row for each vote, with 1 in the column of its class and 0 in the others."""
+    votes = np.zeros((len(positions), n_classes))
+    votes[np.arange(len(votes)), positions] = 1
+    return votes
+
+
 def in_all_classes(classes: np.ndarray, member: Any, columns: np.ndarray, fill: float = 0) -> Any:
     """Widen a member's column for each class that it has seen to one for each of `classes`."""
     if len(member.classes_) == len(classes):
@@ -127,13 +89,3 @@ def in_all_classes(classes: np.ndarray, member: Any, columns: np.ndarray, fill: 
     widened = np.full((len(columns), len(classes)), fill, dtype=float)
     widened[:, class_positions(classes, member.classes_)] = columns
     return widened
-
-
-def with_input_tags_of(members: list[Any], tags: Tags) -> Tags:
-    """An ensemble takes what all of its members take."""
-    inputs = [get_tags(m).input_tags for m in members if hasattr(m, "__sklearn_tags__")]
-    tags.input_tags.sparse = all(found.sparse for found in inputs)
-    tags.input_tags.string = all(found.string for found in inputs)
-    tags.input_tags.allow_nan = all(found.allow_nan for found in inputs)
-    tags.input_tags.positive_only = any(found.positive_only for found in inputs)
-    return tags

@@ -5,7 +5,7 @@ from typing import Any
 from sklearn import get_config
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 
-from skedu.ensemble._members import take_rows
+from skedu.ensemble._inputs import take_rows
 
 
 def is_routing() -> bool:

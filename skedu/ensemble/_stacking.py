@@ -15,13 +15,8 @@ from skedu._core.params import BOOLEAN, NONE, Rule, has_methods, integer, one_of
 from skedu._core.targets import check_targets, encode_labels, target_array
 from skedu._core.weights import as_draws
 from skedu.ensemble._committee import BaseCommittee, documented, fit_clone
-from skedu.ensemble._members import (
-    class_positions,
-    count_rows,
-    in_all_classes,
-    in_parallel,
-    take_rows,
-)
+from skedu.ensemble._inputs import count_rows, take_rows
+from skedu.ensemble._members import class_positions, in_all_classes, in_parallel
 from skedu.ensemble._routing import for_rows, is_routing, route, router
 from skedu.linear_model import LogisticRegression, Ridge
 from skedu.tree._docs import with_shared_docs
@@ -91,7 +86,7 @@ class BaseStacking(BaseCommittee):
         else:
             tasks = [(m, numbers if is_regressor(m) else y, params[n]) for n, m in members.items()]
             jobs = ((member, X, target, arguments) for member, target, arguments in tasks)
-            self._keep(in_parallel(fit_clone, jobs, self.n_jobs, self.verbose))
+            self._keep(list(in_parallel(fit_clone, jobs, self.n_jobs, self.verbose)))
             columns = self._held_out_columns(tasks, X, y)
         self._widths = [part.shape[1] for part in columns]
         final = self._final_for(y, params[_FINAL].get("sample_weight"))
@@ -120,19 +115,20 @@ class BaseStacking(BaseCommittee):
         """Each member's predictions for each fold, when it is fitted on the other folds."""
         folds = list(check_cv(self.cv, y, classifier=is_classifier(self)).split(X, y))
         tested = np.concatenate([test for _, test in folds])
-        if not np.array_equal(np.sort(tested), np.arange(len(y))):
+        order = np.argsort(tested)
+        if not np.array_equal(tested[order], np.arange(len(y))):
             raise ValueError("cv must put each row in exactly one test fold, as KFold does.")
         jobs = (
             (member, take_rows(X, train), target[train], for_rows(arguments, train, len(y)))
             for member, target, arguments in tasks
             for train, _ in folds
         )
-        fitted = iter(in_parallel(fit_clone, jobs, self.n_jobs, self.verbose, lazily=True))
+        fitted = in_parallel(fit_clone, jobs, self.n_jobs, self.verbose)
         columns = [
             [self._columns(next(fitted), method, take_rows(X, test)) for _, test in folds]
             for method in self.stack_method_
         ]
-        return [np.concatenate(parts)[np.argsort(tested)] for parts in columns]
+        return [np.concatenate(parts)[order] for parts in columns]
 
     def _columns(self, member: Any, method: str, X: Any) -> np.ndarray:
         """What one member tells the final estimator."""
@@ -215,6 +211,11 @@ class BaseStacking(BaseCommittee):
         if self.final_estimator is None and is_routing():  # the caller cannot ask on its behalf
             final = clone(final).set_fit_request(sample_weight=True)
         return router(self, routes | {_FINAL: (final, [("fit", "fit"), ("predict", "predict")])})
+
+
+def _by_label(found: Any) -> Any:
+    """Where there is a pair of probabilities for each of several labels, the second says it all."""
+    return np.column_stack([pair[:, -1] for pair in found]) if isinstance(found, list) else found
 
 
 def _final_has(method: str) -> Any:
@@ -301,9 +302,7 @@ class StackingClassifier(ClassifierMixin, BaseStacking):
         return LogisticRegression(C=float(as_draws(weight).sum() / weight.sum()))
 
     def _columns(self, member: Any, method: str, X: Any) -> np.ndarray:
-        found = getattr(member, method)(X)
-        if isinstance(found, list):  # a pair of probabilities for each of several labels
-            return np.column_stack([pair[:, -1] for pair in found])
+        found = _by_label(getattr(member, method)(X))
         if isinstance(self.classes_, list) or not is_classifier(member):
             return np.reshape(found, (len(found), -1))
         if method == "predict":
@@ -332,10 +331,7 @@ class StackingClassifier(ClassifierMixin, BaseStacking):
             In the order of `classes_`; for a multilabel y, the probability of each label.
         """
         stacked = self._stacked(X)
-        found = self.final_estimator_.predict_proba(stacked)
-        return (
-            np.column_stack([pair[:, -1] for pair in found]) if isinstance(found, list) else found
-        )
+        return _by_label(self.final_estimator_.predict_proba(stacked))
 
     @_final_has("decision_function")
     @with_shared_docs

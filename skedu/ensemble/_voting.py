@@ -11,9 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from skedu._core.base import fit_method
 from skedu._core.params import ARRAY_LIKE, BOOLEAN, NONE, one_of
-from skedu._core.targets import check_labels, check_targets
 from skedu.ensemble._committee import BaseCommittee, documented, fit_clone
-from skedu.ensemble._members import class_positions, count_rows, in_all_classes, in_parallel
+from skedu.ensemble._inputs import count_rows, learn_targets
+from skedu.ensemble._members import ballots, class_positions, in_all_classes, in_parallel
 from skedu.ensemble._routing import router
 from skedu.tree._docs import with_shared_docs
 
@@ -25,6 +25,7 @@ class BaseVoting(BaseCommittee):
 
     weights: Any
     verbose: int
+    classes_: np.ndarray
 
     @fit_method
     @documented
@@ -48,15 +49,10 @@ class BaseVoting(BaseCommittee):
         )
         if wrong := [name for name, member in members.items() if not is_kind(member)]:
             raise ValueError(f"The estimator {wrong[0]!r} should be a {kind}.")
-        if is_classifier(self):
-            # Members get the caller's labels, which their class_weight may name.
-            self.classes_, codes = check_labels(self, y, n_rows)
-            y = self.classes_[codes]
-        else:
-            y = check_targets(self, y, n_rows)
+        y, _ = learn_targets(self, y, n_rows)
         params = self._route_fit(list(members), y, fit_params)
         jobs = ((member, X, y, params[name]) for name, member in members.items())
-        self._keep(in_parallel(fit_clone, jobs, self.n_jobs, self.verbose))
+        self._keep(list(in_parallel(fit_clone, jobs, self.n_jobs, self.verbose)))
         return self
 
     def _weights(self) -> np.ndarray:
@@ -188,7 +184,7 @@ class VotingClassifier(ClassifierMixin, BaseVoting):
         """
         opinions = self._opinions(X)
         if self.voting == "hard":
-            opinions = [votes[:, None] == np.arange(len(self.classes_)) for votes in opinions]
+            opinions = [ballots(votes, len(self.classes_)) for votes in opinions]
         return self.classes_[self._average(opinions).argmax(axis=1)]
 
     @available_if(lambda self: self.voting == "soft")

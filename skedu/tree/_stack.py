@@ -1,7 +1,7 @@
 """Predicting with many trees at a time, on blocks of rows that threads share."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from skedu.tree._traversal import (
 _SMALL_TREE, _TREES_TO_SWEEP, _ROWS_TO_SWEEP = 160, 4, 64
 # Sparse rows are made dense if that costs a tree no more than this many columns.
 _COLUMNS_FOR_A_TREE, _MOST_DENSE_COLUMNS = 32, 1024
-_LEAVES_WORTH_THREADS = 2**14
+_WORK_WORTH_THREADS = 2**22  # rows times nodes, where a large tree counts as two small ones
 _LEAVES_IN_A_BLOCK, _ROWS_IN_A_BLOCK, _VALUES_IN_A_BLOCK = 2**18, 2**13, 2**20
 _ONE_ROOT = np.zeros(1, np.intp)
 
@@ -57,15 +57,22 @@ class Stack(NamedTuple):
 
     def part(self, first: int, stop: int) -> "Stack":
         """The trees numbered from `first` to `stop`."""
+        if first == 0 and stop >= len(self.roots):
+            return self
         roots = self.roots[first:stop]
         nodes = slice(roots[0], self.roots[stop] if stop < len(self.roots) else None)
         splits, details, values = self.splits[nodes], self.details[nodes], self.values[nodes]
         return Stack(splits, details, self.codes, roots - roots[0], values)
 
 
+def are_small(trees: Sequence[Any]) -> bool:
+    """Whether trees are small enough to be worth a copy into one stack."""
+    return sum(len(tree.splits) for tree in trees) <= _SMALL_TREE * len(trees)
+
+
 def as_stacks(trees: Sequence[Any]) -> list[Stack]:
-    """One stack for many small trees. Large ones gain nothing by a copy, and get one each."""
-    if len(trees) > 1 and sum(len(tree.splits) for tree in trees) <= _SMALL_TREE * len(trees):
+    """One stack for many small trees, or else one for each tree, which shares its arrays."""
+    if len(trees) > 1 and are_small(trees):
         return [Stack.of(trees)]
     return [
         Stack(t.splits, t.details, t.codes, _ONE_ROOT, t.value.reshape(len(t.splits), -1))
@@ -85,6 +92,14 @@ def find_leaves(stacks: list[Stack], X: Matrix, n_threads: int | None = None) ->
 
     _for_each_block(find, stacks, X, n_threads)
     return leaves
+
+
+def leaves_by_tree(stacks: list[Stack], X: Matrix) -> Iterator[np.ndarray]:
+    """The rows of `find_leaves` one by one, without holding them all."""
+    n_trees = max(_LEAVES_IN_A_BLOCK // X.shape[0], _TREES_TO_SWEEP)
+    for stack in stacks:
+        for batch in blocks(len(stack.roots), n_trees):
+            yield from find_leaves([stack.part(batch.start, batch.stop)], X)
 
 
 def add_predictions(
@@ -159,7 +174,10 @@ def _for_each_block(
     size = min(max(_LEAVES_IN_A_BLOCK // height, BLOCK), _ROWS_IN_A_BLOCK)
     if make_dense:
         size = min(size, _VALUES_IN_A_BLOCK // n_columns)
-    if n_rows > 2 * BLOCK and n_rows * n_trees >= _LEAVES_WORTH_THREADS:
+    work_a_row = n_trees * min(len(stacks[0].splits) // height + 8, 2 * _SMALL_TREE)
+    if n_rows < 2 * BLOCK or n_rows * work_a_row < _WORK_WORTH_THREADS:
+        n_threads = 1
+    else:
         n_threads = n_threads or allowed_threads()
         size = math.ceil(n_rows / n_threads / math.ceil(n_rows / n_threads / size))  # equal shares
     map_in_threads(

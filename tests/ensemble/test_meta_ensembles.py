@@ -160,3 +160,51 @@ def test_bagging_with_a_rare_class_votes_and_a_raw_table():
         n_estimators=30, max_features=2, oob_score=True, random_state=0
     )
     assert bag.fit(table, CODES).oob_score_ == 1
+
+
+@pytest.mark.parametrize("max_depth", [2, None])
+def test_bagged_trees_predict_together_what_they_do_apart(max_depth):
+    X, y = make_friedman1(600, random_state=0)
+    table = pd.DataFrame(X).add_prefix("x").assign(name=np.tile(LABELS, 4))
+    bag = ensemble.BaggingRegressor(DecisionTreeRegressor(max_depth=max_depth), random_state=0)
+    expected = np.mean([tree.predict(table) for tree in bag.fit(table, y).estimators_], axis=0)
+    assert_allclose(bag.predict(table), expected)
+    assert_array_equal(bag.set_params(n_jobs=2).fit(table, y).predict(table), expected)
+
+    bag = ensemble.BaggingClassifier(DecisionTreeClassifier(max_depth=max_depth), random_state=0)
+    members = bag.fit(table, (y // 9).astype(int)).estimators_
+    assert_allclose(bag.predict_proba(table), np.mean([m.predict_proba(table) for m in members], 0))
+
+
+def test_warm_bagged_trees_each_keep_their_categories():
+    bag = ensemble.BaggingRegressor(n_estimators=4, warm_start=True, random_state=0)
+    bag.fit(pd.DataFrame({"name": LABELS[50:]}), CODES[50:])
+    table = pd.DataFrame({"name": LABELS})
+    members = bag.set_params(n_estimators=8).fit(table, CODES).estimators_
+    assert_allclose(bag.predict(table), np.mean([m.predict(table) for m in members], axis=0))
+
+
+class ReportsConfig(RegressorMixin, BaseEstimator):
+    def fit(self, X, y):
+        return self
+
+    def predict(self, X):
+        return np.full(len(X), sklearn.get_config()["working_memory"])
+
+
+def test_threads_get_the_callers_configuration():
+    bag = ensemble.BaggingRegressor(ReportsConfig(), 40).fit(X, CODES).set_params(n_jobs=2)
+    with sklearn.config_context(working_memory=7):
+        assert_array_equal(bag.predict(X), 7)
+
+
+@pytest.mark.parametrize("max_depth", [2, 9])
+def test_adaboost_counts_each_trees_vote(max_depth):
+    X, y = make_blobs(900, centers=3, cluster_std=9, random_state=0)
+    tree = DecisionTreeClassifier(max_depth=max_depth)
+    model = ensemble.AdaBoostClassifier(tree, n_estimators=6, random_state=0).fit(X, y)
+    votes = [np.eye(3)[member.predict(X)] for member in model.estimators_]
+    expected = (3 * np.average(votes, axis=0, weights=model.estimator_weights_) - 1) / 2
+    assert_allclose(model.decision_function(X), expected, atol=1e-12)
+    assert_allclose(model.decision_function(X[:1]), expected[:1], atol=1e-12)
+    assert_allclose(list(model.staged_decision_function(X))[-1], expected, atol=1e-12)
