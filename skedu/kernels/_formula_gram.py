@@ -115,7 +115,10 @@ class FormulaGram(Gram):
                 tile = _loops.dense_arguments(self._X, rows, self._Z, columns)
             if self._may_cancel:
                 self._subtract_close_points(tile, rows, columns)
-            _loops.apply_formula(self._code, tile.reshape(-1))
+            if self._errors is None:
+                _loops.apply_formula(self._code, tile.reshape(-1))
+            else:
+                _loops.exp_roughly(tile.reshape(-1))
             return tile
 
         return tile_of

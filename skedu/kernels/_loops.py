@@ -32,7 +32,7 @@ def _exp(t: float) -> float:
 
 
 @jit(fast_sums=True)
-def _exp_roughly(t: np.ndarray) -> None:
+def exp_roughly(t: np.ndarray) -> None:
     """`_exp` in place and in float32, which fits twice as many numbers in an instruction."""
     for i in range(len(t)):
         value = t[i] if t[i] > np.float32(-30) else np.float32(-30)
@@ -122,11 +122,9 @@ def _as_columns(points: tuple, columns: np.ndarray) -> np.ndarray:
     return extended
 
 
-@jit
 def dense_arguments(X: tuple, rows: np.ndarray, Z: tuple, columns: np.ndarray) -> np.ndarray:
     """t for the given rows of X and of Z."""
-    tile = np.empty((len(rows), len(columns)))
-    return np.dot(_as_rows(X, rows), _as_columns(Z, columns), tile)
+    return _as_rows(X, rows) @ _as_columns(Z, columns)
 
 
 @jit
@@ -158,7 +156,7 @@ def add_kernel_sums(
                 count = min(height, stop_row - top)
                 np.dot(_as_rows(X, rows[top : top + count]), chosen, tile[:count])
                 if formula is None:
-                    _exp_roughly(tile[:count].reshape(-1))
+                    exp_roughly(tile[:count].reshape(-1))
                 else:
                     apply_formula(formula, tile[:count].reshape(-1))
                 np.dot(tile[:count], weights[left:right], sums[:count])

@@ -21,11 +21,13 @@ from skedu.svm._upkeep import Upkeep
 from skedu.svm._working_sets import WHOLE, WorkingSets
 
 #: Subproblems share a call of cvxopt until they have this many multipliers.
-_MULTIPLIERS_PER_CALL = 2500
+_MULTIPLIERS_PER_CALL = 3000
 #: The bound on alpha times K under a hard margin: one below 1e-5 of the data's radius is none.
 _HARD_MARGIN_LIMIT = 1e10
 #: Kernel values in float32 pay from this many rows on, unless a larger C magnifies their errors.
 _ROWS_WORTH_FLOAT32, _LARGEST_C_FOR_FLOAT32 = 2000, 1000
+#: Where they only help to choose working sets, they pay sooner.
+_ROWS_WORTH_ROUGH_CHOICE = 400
 
 
 class NotSeparableError(ValueError):
@@ -73,15 +75,17 @@ class DualSolver:
             for dual in duals:
                 dual.limit_multipliers(limit * dual.target_range)
 
-        is_large = sum(len(dual.rows) for dual in duals) > _ROWS_WORTH_FLOAT32
-        self._rough = gram.rough() if is_large and largest_C < _LARGEST_C_FOR_FLOAT32 else gram
+        n_rows = sum(len(dual.rows) for dual in duals)
+        may_be_rough = n_rows > _ROWS_WORTH_ROUGH_CHOICE and largest_C < _LARGEST_C_FOR_FLOAT32
+        chooser = gram.rough() if may_be_rough else gram
+        self._rough = chooser if n_rows > _ROWS_WORTH_FLOAT32 else gram
         # A step holds its kernel block, a scaled copy and a Cholesky factor, in float64.
         largest_set = max(int((cache_size * 2**20 / 24) ** 0.5), WHOLE)
         #: The duals that need more steps.
         self._open = [
             _Task(
                 dual,
-                WorkingSets(dual, gram, largest_set, one_of_many=len(duals) > 6),
+                WorkingSets(dual, gram, chooser, largest_set, len(duals)),
                 Upkeep(dual, gram, self._rough, shrinking),
             )
             for dual in duals
@@ -142,14 +146,12 @@ class DualSolver:
         self._open = [task for group in self._groups() for task in self._step(group)]
 
     def _groups(self) -> Iterator[list[_Task]]:
-        """The open duals, in groups that share a call of cvxopt."""
-        group, total = [], 0
-        for task in self._open:
-            group.append(task)
-            total += task.sets.size
-            if total >= _MULTIPLIERS_PER_CALL or task is self._open[-1]:
-                yield group
-                group, total = [], 0
+        """The open duals, in groups of like size that share a call of cvxopt."""
+        waiting = sorted(self._open, key=lambda task: task.sets.size)
+        while waiting:
+            count = _MULTIPLIERS_PER_CALL // waiting[-1].sets.size + 1
+            yield waiting[-count:]
+            del waiting[-count:]
 
     def _step(self, group: list[_Task]) -> Iterator[_Task]:
         """Improve each dual of the group, and yield those that need more steps."""

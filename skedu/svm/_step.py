@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skedu._core.jit import jit
-from skedu.svm._blocks import BlockMatrices, TwinMatrices
+from skedu.svm._blocks import BlockMatrices
 from skedu.svm._qp import Point, Vector, solve_qp
 
 #: Factors on the accuracy asked for, one for each attempt at a step.
@@ -15,7 +15,6 @@ _STRICTNESS = (1.0, 0.2, 0.02, 1e-3, 1e-5)
 class Subproblem(NamedTuple):
     """Minimise ``step' K step / 2 - residual' step``, keeping sum(beta) and beta's bounds."""
 
-    #: If it is half as long as the vectors, each of its rows has two multipliers.
     K: np.ndarray
     #: Four rows: the residual less a guess of b, beta, and beta's lower and upper bounds.
     vectors: np.ndarray
@@ -41,9 +40,7 @@ def improve(problems: list[Subproblem]) -> list[Step]:
     residual, beta, lower, upper = np.concatenate([p.vectors for p in problems], axis=1)
     violation = np.array([p.violation for p in problems])
     accuracy = min(p.accuracy / p.violation for p in problems)
-    blocks = [p.K for p in problems]
-    has_twins = len(beta) > sum(map(len, blocks))
-    matrices = TwinMatrices(*blocks) if has_twins else BlockMatrices(blocks)
+    matrices = BlockMatrices([p.K for p in problems])
     # A has a row of ones for each block: it sums over a block, and A' repeats a value along one.
     block_sums, repeat = matrices.a_times, matrices.a_transposed_times
 
@@ -62,7 +59,7 @@ def improve(problems: list[Subproblem]) -> list[Step]:
     for strictness in _STRICTNESS:
         point, optimal = solve_qp(
             matrices, q, np.zeros(len(problems)), -below, above, point,
-            abstol=len(q) * (strictness * accuracy) ** 2, reltol=0.0,
+            abstol=10 * len(q) * (strictness * accuracy) ** 2, reltol=0.0,
             feastol=strictness * accuracy, maxiters=40,
         )  # fmt: skip
         new = beta + point.x * units

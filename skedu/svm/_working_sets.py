@@ -1,30 +1,33 @@
 """Decomposition: a large dual is solved a few hundred multipliers at a time.
 
-Each step takes the worst violators of the optimality conditions, and multipliers that the last
-step left free (strictly between their bounds), and holds all the others fixed.
+Each step takes the multipliers that the last step left free (strictly between their bounds) and a
+choice of the worst violators of the optimality conditions, and holds all the others fixed.
 """
 
 import numpy as np
 
-from skedu._core.jit import jit
 from skedu.kernels._gram import Gram
 from skedu.svm._dual import Dual
 from skedu.svm._indefinite import convexified
+from skedu.svm._selection import add_worst_violators, look_ahead
 from skedu.svm._step import Step, Subproblem
 
-#: A dual of at most this many rows goes to cvxopt whole.
-WHOLE = 200
+#: Duals with at most this many multipliers in all go to cvxopt whole.
+WHOLE = 150
+#: The most multipliers in the first set, and the most candidates that a set may turn down.
+_FIRST_SIZE, _MOST_SPARE = 160, 480
 #: Steps to wait for the violation to halve before larger sets and finer solutions are tried.
 _PATIENCE = 60
 
 
 class WorkingSets:
-    """The sequence of working sets for one dual."""
+    """The sequence of working sets for one of `n_duals` duals. The `rough` Gram matrix chooses."""
 
-    def __init__(self, dual: Dual, gram: Gram, largest: int, one_of_many: bool) -> None:
-        self._dual, self._gram, self._largest = dual, gram, largest
+    def __init__(self, dual: Dual, gram: Gram, rough: Gram, largest: int, n_duals: int) -> None:
+        self._dual, self._gram, self._rough, self._largest = dual, gram, rough, largest
+        self._is_whole = n_duals * len(dual.beta) <= WHOLE
         # Many duals share the fixed cost of a call, and then small steps take less arithmetic.
-        self._whole, self._n_new = (WHOLE // 4, 28) if one_of_many else (WHOLE, 64)
+        self._n_new = 28 if n_duals > 6 else 64
         n = len(dual.rows)
         #: Sets have from `_smallest` to `_affordable` multipliers; both grow if progress is slow.
         self._smallest = min(max(int(2 * n**0.5) - 48, self._n_new), largest)
@@ -43,41 +46,51 @@ class WorkingSets:
         With all free multipliers in the set, a few steps finish the job, but a step's cost grows
         with the cube of its size. So large sets have to be earned by slow progress.
         """
-        if len(self._dual.watched_places) <= self._whole:
-            return len(self._dual.watched)
+        if self._dual.n_iter == 1:
+            return max(_FIRST_SIZE, self._smallest)
         all_free = self._dual.n_free * 6 // 5 + self._n_new
         size = all_free if all_free <= self._affordable else self._affordable * 3 // 5
         return max(size, self._smallest)
 
     def subproblem(self) -> Subproblem:
         """Choose the next working set."""
-        dual, size = self._dual, self.size
-        accuracy = 0.1 * dual.tolerance
-        whole = False
+        dual = self._dual
         if self._free_need_a_step():
-            self._chosen = self._free
-        elif size >= len(dual.watched):
-            self._chosen, whole = dual.watched, True
+            self._chosen, roughness = self._free, 0.0
+        elif self._is_whole:
+            self._chosen, roughness = dual.watched, 0.0
         else:
-            self._chosen = self._violators_and_free(size)
-            # Other multipliers will move this solution anyway, so a rough one is enough.
-            accuracy = max(accuracy, self._roughness * min(dual.violation, dual.target_range))
+            self._chosen, roughness = self._choose()
 
         self._rows, self._vectors = dual.restricted_to(self._chosen)
-        # A whole regression has each row twice, and `TwinMatrices` needs K for one copy only.
-        rows = self._rows[: len(dual.watched_places)] if whole else self._rows
-        K = self._gram.block(rows, rows)
+        K = self._gram.block(self._rows, self._rows)
         if not self._gram.is_mercer:
             K, self._was_indefinite = convexified(K)
+        accuracy = max(0.2 * dual.tolerance, roughness * min(dual.violation, dual.target_range))
         return Subproblem(K, self._vectors, dual.violation, accuracy)
 
-    def _violators_and_free(self, size: int) -> np.ndarray:
-        """At most `size` multipliers: the worst violators, then some that are free."""
-        dual = self._dual
+    def _choose(self) -> tuple[np.ndarray, float]:
+        """A working set, and the share of the violation that its solution may leave."""
+        dual, size = self._dual, self.size
         kept = self._free[: dual.n_free if size > dual.n_free + 8 else size * 3 // 5]
+        room = size - len(kept)
+        most = size + min(3 * room, _MOST_SPARE)
+        candidates = self._violators_and(kept, most)
+        rows, vectors = dual.restricted_to(candidates)
+        taken = np.arange(len(rows)) >= len(rows) - len(kept)
+        has_room = look_ahead(self._rough.block(rows, rows), vectors, dual.violation, room, taken)
+        # If multipliers that were left out will move this solution anyway, a rough one is enough.
+        saw_all = len(candidates) == len(dual.watched) or len(candidates) < 0.7 * most
+        return candidates[taken], 0.0 if has_room and saw_all else self._roughness
+
+    def _violators_and(self, kept: np.ndarray, most: int) -> np.ndarray:
+        """At most `most` multipliers: the worst violators, then those `kept`."""
+        dual = self._dual
+        if dual.n_iter == 1 and most >= len(dual.watched):
+            return dual.watched
         thresholds = dual.b_at_most, -dual.b_at_least
-        taken, chosen = np.zeros(len(dual.beta), np.bool_), np.empty(size, np.intp)
-        count = _add_worst_violators(dual.watched, dual.wishes, thresholds, kept, taken, chosen)
+        taken, chosen = np.zeros(len(dual.beta), np.bool_), np.empty(most, np.intp)
+        count = add_worst_violators(dual.watched, dual.wishes, thresholds, kept, taken, chosen)
         return chosen[:count]
 
     def _free_need_a_step(self) -> bool:
@@ -110,40 +123,3 @@ class WorkingSets:
             self._smallest = min(self._smallest * 3 // 2, self._affordable // 2)
             self._roughness /= 4
             self._milestone, self._milestone_iter = dual.violation, dual.n_iter
-
-
-@jit
-def _add_worst_violators(
-    watched: np.ndarray,
-    wishes: np.ndarray,
-    thresholds: tuple[float, float],
-    kept: np.ndarray,
-    taken: np.ndarray,
-    chosen: np.ndarray,
-) -> int:
-    """Fill `chosen` with violators, then `kept`, and return how many that makes.
-
-    Half of the violators wish to rise and half to fall, because their sum has to stay the same.
-    """
-    for i in kept:
-        taken[i] = True
-    half, count = (len(chosen) - len(kept)) // 2, 0
-    for direction in range(2):
-        wish, least, best, found = wishes[direction], thresholds[direction], chosen[count:], 0
-        for k in range(len(wish)):
-            if wish[k] > least and not taken[watched[k]]:  # insert it among the best so far
-                found = min(found + 1, half)
-                place = found - 1
-                while place > 0 and wish[best[place - 1]] < wish[k]:
-                    best[place] = best[place - 1]
-                    place -= 1
-                best[place] = k
-                if found == half:
-                    least = wish[best[found - 1]]
-        for place in range(found):
-            best[place] = watched[best[place]]
-            taken[best[place]] = True
-        count += found
-    for place in range(len(kept)):
-        chosen[count + place] = kept[place]
-    return count + len(kept)
