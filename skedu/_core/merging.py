@@ -115,14 +115,16 @@ def _sort_runs(
         high = _move_to_front(keys, rows, low, stop, below=pivot, equal=pivot)
         is_new[low] = is_new[high] = True
 
-        # The rows at the pivot go on to their next key.
-        depth = n_read[start]
-        n_read[low] = depth + 1
+        # The rows at the pivot go on to the next key that tells them apart.
+        depth, are_equal = n_read[start], high - low > 1
         if high < stop:
             n_read[high] = depth
-        if high - low > 1:
+        while are_equal:
             for k in range(np.uintp(low), np.uintp(high)):
                 keys[k] = _key(dense, csr, y, np.uintp(rows[k]), depth)
+                are_equal &= keys[k] == keys[np.uintp(low)]
+            depth += 1
+        n_read[low] = depth
 
 
 @jit(part=True)

@@ -48,21 +48,20 @@ def moments_and_density(X: Matrix, weight: np.ndarray | None = None) -> tuple[Mo
     # Sums of distances from a typical row do not cancel, however far from 0 the data lie.
     origin = np.zeros(X.shape[1]) if sparse.issparse(X) else X[share.argmax()].astype(np.float64)
     unit = np.ones(len(origin))
-    with np.errstate(over="ignore", invalid="ignore"):
-        mean, std, reach, density = _moments_about(X, share, origin, unit)
+    (mean, std, density, reach), is_unsafe, is_far = _moments_about(X, share, origin, unit)
+    if is_unsafe:
         extreme = (reach > 0) & ((reach < _SAFE_TO_SQUARE[0]) | (reach > _SAFE_TO_SQUARE[1]))
-        if extreme.any():
-            unit[extreme] = np.maximum(reach[extreme], np.finfo(np.float64).tiny)
-            mean, std, *_ = _moments_about(X, share, origin, unit)
-        if (np.abs(mean - origin) > 30 * std).any():  # the origin was not typical after all
-            mean, std, *_ = _moments_about(X, share, mean, unit)
-        return Moments(mean, np.where(std <= _ROUNDING * np.abs(mean), 0.0, std)), density
+        unit[extreme] = np.maximum(reach[extreme], np.finfo(np.float64).tiny)
+        (mean, std, *_), _, is_far = _moments_about(X, share, origin, unit)
+    if is_far:  # the origin was not typical after all
+        mean, std, *_ = _moments_about(X, share, mean, unit)[0]
+    return Moments(mean, std), density
 
 
 def _moments_about(
     X: Matrix, weight: np.ndarray, origin: np.ndarray, unit: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """The mean, the deviation, the mean distance from `origin` in `unit`, and the density."""
+) -> tuple[np.ndarray, bool, bool]:
+    """Sum the distances from `origin`, measured in `unit`, and `_conclude`."""
     per_unit, total = 1 / unit, weight.sum()
 
     def dense_sums(rows: slice) -> np.ndarray:
@@ -75,13 +74,35 @@ def _moments_about(
         total = _add_sparse(X.data, X.indices, X.indptr, weight, origin, per_unit, by_column)
         sums = by_column.T
         if origin.any():
-            zero = -origin * per_unit
-            sums[:3] += (total - sums[3]) * np.array([zero, zero**2, np.abs(zero)])
+            with np.errstate(over="ignore", invalid="ignore"):
+                zero = -origin * per_unit
+                sums[:3] += (total - sums[3]) * np.array([zero, zero**2, np.abs(zero)])
     else:
         rows_per_block = max(_VALUES_PER_BLOCK // X.shape[1], 64)
-        sums = np.sum(map_in_threads(dense_sums, blocks(len(X), rows_per_block)), axis=0)
-    shift, square, reach, density = np.divide(sums, total, order="C")
-    return origin + unit * shift, unit * np.sqrt(np.maximum(square - shift**2, 0)), reach, density
+        sums, *others = map_in_threads(dense_sums, blocks(len(X), rows_per_block))
+        for other in others:
+            with np.errstate(over="ignore", invalid="ignore"):
+                sums += other
+    means = np.divide(sums, total, order="C")
+    return means, *_conclude(means, origin, unit)
+
+
+@jit(borrows=True)
+def _conclude(means: np.ndarray, origin: np.ndarray, unit: np.ndarray) -> tuple[bool, bool]:
+    """Replace the four means of each column by its mean, deviation, density and mean distance.
+
+    Say whether some column was unsafe to square, and whether one lay far from its origin.
+    """
+    is_unsafe = is_far = False
+    for j in range(len(origin)):
+        shift, square, reach, density = means[0, j], means[1, j], means[2, j], means[3, j]
+        mean = origin[j] + unit[j] * shift
+        std = unit[j] * np.sqrt(np.maximum(square - shift * shift, 0.0))
+        is_unsafe |= (reach > 0) & ((reach < _SAFE_TO_SQUARE[0]) | (reach > _SAFE_TO_SQUARE[1]))
+        is_far |= abs(mean - origin[j]) > 30 * std
+        means[0, j], means[1, j] = mean, 0.0 if std <= _ROUNDING * abs(mean) else std
+        means[2, j], means[3, j] = density, reach
+    return is_unsafe, is_far
 
 
 @jit
@@ -114,7 +135,7 @@ def _add_sparse(
     for i in range(len(weight)):
         w = weight[i]
         total += w
-        for k in range(starts[i], starts[i + 1]):
+        for k in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             if w > 0 and values[k]:
                 j = np.uint64(columns[k])
                 distance = (values[k] - origin[j]) * per_unit[j]

@@ -35,7 +35,7 @@ class Block(NamedTuple):
         return cls(rows, part, _transpose(part), unpack(part), np.empty((1, A.shape[1])))
 
 
-def row_blocks(A: Matrix, n_outputs: int = 1) -> list[Block]:
+def cut_into_blocks(A: Matrix, n_outputs: int = 1) -> list[Block]:
     """Cut a dense or CSR matrix into blocks, each worth a thread's while."""
     n_rows, n_columns = A.shape
     work = A.size + 8 * n_rows * n_outputs  # a row's loss costs about as much as 8 values

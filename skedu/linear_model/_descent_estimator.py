@@ -13,7 +13,7 @@ from skedu._core.params import BOOLEAN, NONE, integer, one_of, real
 from skedu._core.progress import IterativeEstimator, Progress
 from skedu._core.weights import as_draws
 from skedu.linear_model._base import BaseSparsifiable, best_class, split_penalty
-from skedu.linear_model._descent import Descent, Schedule
+from skedu.linear_model._descent import Descent
 from skedu.linear_model._preconditioning import (
     UNBOUNDED,
     Settings,
@@ -22,10 +22,13 @@ from skedu.linear_model._preconditioning import (
     preconditioned,
 )
 from skedu.linear_model._rows import first_state
-from skedu.linear_model._stopping import Referee, passes_to_judge
+from skedu.linear_model._stopping import STEPS_TO_JUDGE, Referee, passes_to_judge
 from skedu.linear_model._updates import Rule, table_of_facts
 from skedu.linear_model._used_columns import UsedColumns
 from skedu.linear_model._visits import Task, Visits, plan_visits
+
+#: At this pace, a rate begins to fall after a thousand steps.
+_SLOW_PACE = 0.001
 
 
 class BaseDescent(BaseSparsifiable, IterativeEstimator):
@@ -91,17 +94,18 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         self._so_far: dict[str, Any] = {}
         visits = self._plan(task, self.validation_fraction if self.early_stopping else 0.0)
         visits = visits._replace(weight=visits.weight * (len(visits.order) / visits.draws.sum()))
-        descent = self._begin(task, visits, coef_init, intercept_init)
-        referee = self._referee(descent, task, visits)
+        is_brisk = self._is_brisk(task, visits)
+        descent = self._begin(task, visits, coef_init, intercept_init, is_brisk)
+        referee = self._referee(descent, task, visits, is_brisk)
 
         converged = False
         with progress:
             for done in progress:
-                n_passes = min(referee.window - done % referee.window, self.max_iter - done)
+                n_passes = min(referee.passes_left, self.max_iter - done)
                 record = self._advance(descent, task, visits, progress, n_passes)
                 if converged := referee.is_over(record):
                     break
-            self._check_loss(referee.losses[-1], task, has_settled=converged)
+            self._check_loss(record["loss"][-1], task, has_settled=converged)
             self._finish(descent, task, progress.n_iter)
         if not (converged or progress.stopped or self.tol is None):
             self._warn_not_converged()
@@ -113,12 +117,23 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         self._so_far = dict(getattr(self, "_so_far", {}))
         visits = self._plan(task, validation_fraction=0.0)
         start = (self._dense_coef(), self.intercept_) if hasattr(self, "coef_") else (None, None)
-        descent = self._begin(task, visits, *self._so_far.get("unaveraged", start))
+        coef, intercept = self._so_far.get("unaveraged", start)
+        descent = self._begin(task, visits, coef, intercept, is_brisk=False)
         with progress:
             for _ in progress:
                 record = self._advance(descent, task, visits, progress, n_passes=1)
                 self._check_loss(record["loss"][0], task, has_settled=False)
             self._finish(descent, task, n_iter=1)
+
+    def _is_brisk(self, task: Task, visits: Visits) -> bool:
+        """Whether a regressor's rate may stay high, for the referee to lower as needed.
+
+        That takes many short passes, where it reaches the same loss in under half the steps.
+        """
+        is_default = self.eta0 is None and self.learning_rate == "invscaling"
+        is_judged = self.tol is not None and not self.early_stopping
+        is_short = len(visits.order) < STEPS_TO_JUDGE * (self.batch_size or np.inf)
+        return task.codes is None and is_default and is_judged and is_short
 
     def _plan(self, task: Task, validation_fraction: float) -> Visits:
         """Turn the weights into visits, and draw the seed of this call."""
@@ -142,7 +157,9 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
             draws = task.weight / mean
         return plan_visits(task, draws, is_shuffled, validation_fraction, seed)
 
-    def _begin(self, task: Task, visits: Visits, coef: Any, intercept: Any) -> Descent:
+    def _begin(
+        self, task: Task, visits: Visits, coef: Any, intercept: Any, is_brisk: bool
+    ) -> Descent:
         """Set up a descent from the given model, or from scratch where that is None."""
         so_far = self._so_far
         l2, l1 = split_penalty(self.penalty, self.alpha, self.l1_ratio)
@@ -167,12 +184,12 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
             facts=table_of_facts(task, visits.weight, terrain.largest_rate),
             order=visits.order,
             loss=self._loss(),
-            rule=self._rule(terrain),
+            rule=self._rule(terrain, is_brisk),
             batch_size=batch_size,
-            schedule=self._schedule(float(terrain.rate)),
+            first_rate=float(terrain.rate),
+            damping=so_far.get("damping", 1.0),
             W=W,
-            b=b,
-            l2=terrain.column_l2,
+            first_b=b,
             l1=l1 / terrain.scaling.scale if l1 else None,
             shuffler=first_state(so_far["seed"]) if self.shuffle and self.batch_size else None,
             n_steps=so_far.get("n_steps", 0),
@@ -194,13 +211,17 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         )
         return preconditioned(task, visits, settings, seen=self._so_far)
 
-    def _rule(self, terrain: Terrain) -> Rule:
+    def _rule(self, terrain: Terrain, is_brisk: bool) -> Rule:
+        pace, power = self._decay(is_brisk)
         return Rule(
             fit_intercept=bool(self.fit_intercept),
             l2=float(terrain.shared_l2),
+            column_l2=terrain.column_l2,
             settle_after=float(terrain.settle_after),
             negative=self._negative,
             stop_without_mistakes=self._is_perceptron,
+            pace=float(pace),
+            power=float(power),
         )
 
     def _sums_so_far(self, task: Task, terrain: Terrain, columns: UsedColumns) -> np.ndarray:
@@ -209,36 +230,36 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         average = columns.narrow(np.atleast_2d(self._dense_coef())), self.intercept_
         return n_summed * np.column_stack(terrain.scaling.from_model(*average))
 
-    def _schedule(self, rate: float) -> Schedule:
-        damping = self._so_far.get("damping", 1.0)
+    def _decay(self, is_brisk: bool) -> tuple[float, float]:
+        """The pace and the power in ``rate = first_rate / (1 + pace * t)**power``."""
         if self.learning_rate == "invscaling":
-            return Schedule(rate, 1.0, self.power_t, damping)
+            return _SLOW_PACE if is_brisk else 1, self.power_t
         if self.learning_rate != "optimal":
-            return Schedule(rate, damping=damping)
-        if self.eta0 is None:
-            # In standard units, alpha says nothing about the curvature.
-            return Schedule(rate, pace=0.001, power=0.75, damping=damping)
-        return Schedule(rate, rate * self.alpha, 1.0, damping)
+            return 0, 0
+        if self.eta0 is None:  # in standard units, alpha says nothing about the curvature
+            return _SLOW_PACE, 0.75
+        return self.eta0 * self.alpha, 1
 
-    def _referee(self, descent: Descent, task: Task, visits: Visits) -> Referee:
+    def _referee(self, descent: Descent, task: Task, visits: Visits, is_brisk: bool) -> Referee:
         # A given rate keeps the plain meaning of n_iter_no_change, which counts single passes.
         is_plain = self.eta0 is not None and self.tol is not None and not self._is_perceptron
         steps_per_pass = len(descent.order) / descent.batch_size
-        window = 1 if is_plain or self.early_stopping else passes_to_judge(steps_per_pass)
+        window = 1 if is_plain or self.early_stopping else passes_to_judge(steps_per_pass, is_brisk)
         # Losses below these shares of guessing's hardly change predictions any more.
         if task.codes is None:
             mean = visits.draws @ task.y / visits.draws.sum()
             smallest_loss = 0.05 * self._loss_at(mean, task, visits)
         else:
             smallest_loss = 0.5 * window**0.5 * self._loss_at(0.0, task, visits) / task.n_outputs
+        anneals = self.eta0 is None and self.learning_rate in ("optimal", "invscaling")
         return Referee(
-            descent.schedule,
+            descent,
             self.tol,
             self.n_iter_no_change,
             window,
             smallest_loss,
             adapts=self.learning_rate == "adaptive",
-            anneals=self.eta0 is None and self.learning_rate in ("optimal", "invscaling"),
+            annealing=4 if is_brisk else 2 if anneals else 1,
         )
 
     def _loss_at(self, scores: Any, task: Task, visits: Visits) -> float:
@@ -254,14 +275,16 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
 
     def _advance(
         self, descent: Descent, task: Task, visits: Visits, progress: Progress, n_passes: int
-    ) -> dict[str, np.ndarray]:
+    ) -> dict[str, list]:
         """Make at most `n_passes` and add them to the history."""
         loss, mistakes = descent.run(1 if progress.watched else n_passes)
-        if not all(map(math.isfinite, loss.tolist())):
+        if not all(map(math.isfinite, loss)):
             self._refuse_divergence(task.X)
-        record = {"loss": loss, "mistakes": mistakes} if self._is_perceptron else {"loss": loss}
+        record: dict[str, list] = {"loss": loss}
+        if self._is_perceptron:
+            record["mistakes"] = mistakes
         if len(visits.held):
-            record["validation_score"] = np.array([_validation_score(descent, task, visits)])
+            record["validation_score"] = [float(_validation_score(descent, task, visits))]
         if progress.watched:
             row = {name: values[0] for name, values in record.items()}
             progress.record(lambda: self._attributes(descent, task), **row)
@@ -309,7 +332,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         self.coef_, self.intercept_ = self._attributes(descent, task).values()
         self.n_iter_, self.t_ = n_iter, descent.n_steps + 1.0
         so_far = self._so_far
-        so_far.update(n_steps=descent.n_steps, damping=descent.schedule.damping, n_summed=0)
+        so_far.update(n_steps=descent.n_steps, damping=descent.damping, n_summed=0)
         so_far.pop("unaveraged", None)
         if self.average:
             unaveraged = descent.in_callers_units(descent.W, descent.b)

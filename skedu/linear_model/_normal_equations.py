@@ -20,10 +20,10 @@ from skedu.linear_model._blocks import (
     add_up,
     cholesky,
     cholesky_solve,
+    cut_into_blocks,
     gram_blocks,
     gram_product,
     patiently,
-    row_blocks,
     take_rows,
 )
 from skedu.linear_model._scaling import Scaling
@@ -173,7 +173,7 @@ def solve_iteratively(problem: Problem, tol: float, max_iter: int | None) -> Sol
     """Conjugate gradients, which need only products with X and so keep it sparse."""
     weight, scaling = problem.weight, _comparable_units(problem)
     A = scaling.apply(problem.X)[0]
-    parts, penalty = row_blocks(A), (np.sqrt(problem.alpha) / scaling.scale) ** 2
+    parts, penalty = cut_into_blocks(A), (np.sqrt(problem.alpha) / scaling.scale) ** 2
     transposed = A.T
     totals = (transposed @ weight) * problem.fit_intercept
     means = totals / weight.sum()

@@ -16,10 +16,10 @@ from skedu._core.threads import map_in_threads
 from skedu.linear_model._blocks import (
     Block,
     add_up,
+    cut_into_blocks,
     gram_blocks,
     gram_product,
     patiently,
-    row_blocks,
     take_rows,
 )
 from skedu.linear_model._scaling import Scaling
@@ -85,14 +85,14 @@ class Objective:
         self.A, self.l2, self.l1 = design.A, design.l2, design.l1
         self.y, self.share, self.loss = y, share, loss
         self.has_l1 = bool(self.l1.any())
-        self.blocks = row_blocks(self.A, self.n_outputs)
+        self.blocks = cut_into_blocks(self.A, self.n_outputs)
 
     def on_rows(self, rows: np.ndarray) -> "Objective":
         """The objective as a sample of the rows estimates it."""
         sample = copy.copy(self)
         sample.A, sample.y, sample.share = self.A[rows], self.y[rows], self.share[rows]
         sample.share *= self.share.sum() / sample.share.sum()
-        sample.blocks = row_blocks(sample.A, self.n_outputs)
+        sample.blocks = cut_into_blocks(sample.A, self.n_outputs)
         return sample
 
     def at(self, V: np.ndarray) -> Point:

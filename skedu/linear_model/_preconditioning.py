@@ -4,14 +4,16 @@ A step of ``rate * slope`` along a row a changes that row's score by ``rate * sl
 *reach* of a loss is the value of ``rate * |a|**2`` that would just cancel a typical error.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skedu import losses
 from skedu._core.features import Matrix
+from skedu._core.jit import jit
 from skedu._core.moments import Moments, moments_and_density
-from skedu.linear_model._scaling import Scaling, root_of_squares
+from skedu.linear_model._scaling import Scaling, hypot
 from skedu.linear_model._visits import Task, Visits
 
 #: Losses whose slope grows with the error, so that too high a rate makes the weights explode.
@@ -63,15 +65,17 @@ def preconditioned(task: Task, visits: Visits, settings: Settings, seen: dict[st
     """Standard units, and a rate that cannot diverge. `seen` sums up earlier chunks of rows."""
     moments, density = _pooled(seen, "column_statistics", task.X, visits.draws)
     guess, reach = _guess_and_reach(task, visits, settings, seen)
-    scaling = _units(moments, density, settings, floor=np.sqrt(settings.l2) * np.sqrt(reach))
+    scaling = Scaling.of(moments, centred=settings.fit_intercept)
+    floor = math.sqrt(settings.l2) * math.sqrt(reach)
+    _temper_units(*scaling, density, settings.is_perceptron, floor)
     A, sizes = scaling.apply(task.X)
     if not np.isfinite(sizes).all():
         return as_given(task, 1.0, 0.0)._replace(is_finite=False)
 
     rate, largest_rate = 1.0, np.full(A.shape[0], np.inf)  # a perceptron errs alike at any rate
     if not settings.is_perceptron:
-        size = root_of_squares(moments.std, moments.mean - scaling.centre) * scaling.gain
-        mean_size = size @ size + settings.fit_intercept or 1.0
+        std, mean = moments.std * scaling.gain, (moments.mean - scaling.centre) * scaling.gain
+        mean_size = np.square(std).sum() + np.square(mean).sum() + settings.fit_intercept or 1.0
         rate = reach * _rate_for_unit_reach(A, visits.draws, mean_size, settings.batch_size)
         # Class weights of 100 and 300 should act like 1 and 3.
         rate /= seen.setdefault("mean_factor", _mean_factor(task, visits))
@@ -81,9 +85,9 @@ def preconditioned(task: Task, visits: Visits, settings: Settings, seen: dict[st
             largest_rate = reach / (sizes + settings.fit_intercept) / np.maximum(heaviest, 1)
 
     # The penalty is settled as seldom as accuracy allows, and at a cost that sparse rows can bear.
-    column_l2, settle_after = (np.sqrt(settings.l2) / scaling.scale) ** 2, np.inf
-    if (strongest := column_l2.max(where=scaling.gain > 0, initial=0.0)) > 1e-300:
-        n_steps = np.count_nonzero(scaling.gain) / (32 * settings.batch_size)
+    column_l2, settle_after = (math.sqrt(settings.l2) / scaling.scale) ** 2, np.inf
+    if (strongest := (math.sqrt(settings.l2) * scaling.gain.max()) ** 2) > 1e-300:
+        n_steps = np.count_nonzero(scaling.gain > 0) / (32 * settings.batch_size)
         settle_after = max(0.01 / strongest, rate * n_steps)
     return Terrain(A, True, scaling, rate, largest_rate, guess, 0.0, column_l2, settle_after)
 
@@ -101,35 +105,61 @@ def _guess_and_reach(
     return guess, reach * (_OVERSHOOT if may_overshoot else 1.0)
 
 
-def _units(moments: Moments, density: np.ndarray, settings: Settings, floor: float) -> Scaling:
-    centre, scale, gain = Scaling.of(moments, centred=settings.fit_intercept)
-    # Dividing a rare word by its tiny deviation would let it decide every row that has it, above
-    # all in a perceptron. A power of 1/2 would measure it by its values other than 0.
-    rarity = np.where(centre == 0, np.maximum(density, 1e-12), 1.0)
-    scale = root_of_squares(scale / rarity ** (0.5 if settings.is_perceptron else 0.25), floor)
+@jit(borrows=True)
+def _temper_units(
+    centre: np.ndarray,
+    scale: np.ndarray,
+    gain: np.ndarray,
+    density: np.ndarray,
+    is_perceptron: bool,
+    floor: float,
+) -> None:
+    """Adapt a `Scaling` to descent, in place."""
+    for j in range(len(scale)):
+        # Dividing a rare word by its tiny deviation would let it decide every row that has it,
+        # above all in a perceptron. One root of the density measures it by its values other than 0.
+        rarity = np.sqrt(max(density[j], 1e-12)) if centre[j] == 0 else 1.0
+        exact = hypot(scale[j] / (rarity if is_perceptron else np.sqrt(rarity)), floor)
 
-    # Rounding to 16 bits makes the units independent of the order in which the rows were summed.
-    grain = np.ldexp(1.0, np.frexp(scale)[1] - 16)
-    scale = np.rint(scale / grain) * grain
-    with np.errstate(over="ignore"):  # only for constant columns, which keep their exact centre
-        centre = np.where(gain > 0, np.rint(centre / grain) * grain, centre)
-    return Scaling(centre, scale, (gain > 0) / scale)
+        # Rounding to 16 bits makes the units independent of the order in which rows were summed.
+        scale[j] = np.int64((np.float64(exact).view(np.int64) + 2**36) & -(2**37)).view(np.float64)
+        grain, is_used = scale[j] * 2.0**-16, gain[j] > 0
+        centre[j] = np.rint(centre[j] / grain) * grain if is_used else centre[j]
+        gain[j] = is_used / scale[j]
 
 
 def _pooled(
     seen: dict[str, Any], name: str, X: Matrix, draws: np.ndarray
 ) -> tuple[Moments, np.ndarray]:
     """The moments and the density of these rows together with all earlier ones."""
-    (mean, std), density = moments_and_density(X, draws)
+    moments, density = moments_and_density(X, draws)
     total = draws.sum()
     if name in seen:
-        old_total, old_mean, old_std, old_density = seen[name]
+        old_total, *old = seen[name]
+        _pool(*moments, density, total / (total + old_total), *old, old_total / (total + old_total))
         total += old_total
-        old, new, gap = old_total / total, draws.sum() / total, mean - old_mean
-        std = root_of_squares(old**0.5 * old_std, new**0.5 * std, (old * new) ** 0.5 * gap)
-        mean, density = old_mean + new * gap, old * old_density + new * density
-    seen[name] = total, mean, std, density
-    return Moments(mean, std), density
+    seen[name] = total, *moments, density
+    return moments, density
+
+
+@jit(borrows=True)
+def _pool(
+    mean: np.ndarray,
+    std: np.ndarray,
+    density: np.ndarray,
+    new: float,
+    old_mean: np.ndarray,
+    old_std: np.ndarray,
+    old_density: np.ndarray,
+    old: float,
+) -> None:
+    """Mix in the statistics of earlier rows, where `new` and `old` are the shares of the weight."""
+    for j in range(len(mean)):
+        gap = mean[j] - old_mean[j]
+        within = hypot(np.sqrt(old) * old_std[j], np.sqrt(new) * std[j])
+        std[j] = hypot(within, np.sqrt(old * new) * gap)
+        mean[j] = old_mean[j] + new * gap
+        density[j] = old * old_density[j] + new * density[j]
 
 
 def _mean_factor(task: Task, visits: Visits) -> float:

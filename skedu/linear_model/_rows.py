@@ -11,8 +11,10 @@ from scipy import sparse
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
 
+Rows = tuple[np.ndarray, np.ndarray | None, np.ndarray]
 
-def unpack(A: Matrix) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+
+def unpack(A: Matrix) -> Rows:
     """``(values, columns, starts)`` of a C-ordered array or a CSR matrix."""
     if sparse.issparse(A):
         return A.data, A.indices.view(f"u{A.indices.itemsize}"), A.indptr.astype(np.uint64)

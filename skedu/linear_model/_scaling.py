@@ -4,8 +4,6 @@ It changes no model, because penalties and results are converted to match. It on
 from cancelling and lets one step size suit every column.
 """
 
-import contextlib
-import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -42,14 +40,9 @@ class Scaling(NamedTuple):
         A penalty adds the same curvature to every coefficient, so that a column far smaller than
         the `floor` that it sets must not be blown up.
         """
-        mean, std = moments
-        with np.errstate(invalid="ignore"):  # a column with a gap is refused once it is scaled
-            centre = np.where(centred & (np.abs(mean) > _HARMLESS_MEAN * std), mean, 0.0)
-            size = root_of_squares(std, mean - centre)
-        usable = size > 1e-300  # its reciprocal must be finite
-        scale = np.where(usable, size, 1.0)
-        scale = root_of_squares(scale, floor) if floor else scale
-        return cls(centre, scale, usable / scale)
+        scaling = cls(*np.empty((3, len(moments.mean))))
+        _choose_units(*moments, np.full(len(moments.mean), centred, bool), float(floor), *scaling)
+        return scaling
 
     def apply(self, X: Matrix, bias: float = 0.0) -> tuple[Matrix, np.ndarray]:
         """X in these units as float64, and each row's ``|a|**2``, which also shows up gaps.
@@ -73,8 +66,10 @@ class Scaling(NamedTuple):
 
     def _apply_to_sparse(self, X: Matrix, bias: float) -> tuple[Matrix, np.ndarray]:
         # Every row gets an entry for each centred column, and one for the bias.
-        full = np.flatnonzero(np.append(self.centre, bias))
-        at_zero = np.append(-self.centre * self.gain, bias)[full]
+        full = np.flatnonzero(self.centre != 0)
+        at_zero = -self.centre[full] * self.gain[full]
+        if bias:
+            full, at_zero = np.append(full, X.shape[1]), np.append(at_zero, bias)
         place = np.full(X.shape[1] + 1, -1, np.int32)
         place[full] = np.arange(len(full))
         room = X.nnz + X.shape[0] * len(full)
@@ -84,8 +79,7 @@ class Scaling(NamedTuple):
         _fill_sparse(
             *parts, sizes, X.data, X.indices, X.indptr, self.centre, self.gain, full, at_zero, place
         )
-        A = sparse.csr_array(parts, shape=(X.shape[0], X.shape[1] + bool(bias)))
-        return A, sizes
+        return sparse.csr_array(parts, shape=(X.shape[0], X.shape[1] + bool(bias))), sizes
 
     def to_model(self, weights: np.ndarray, offset: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The caller's coefficients and intercepts for the scores ``a @ weights.T + offset``."""
@@ -97,12 +91,32 @@ class Scaling(NamedTuple):
         return coef * self.scale, intercept + coef @ self.centre
 
 
-def root_of_squares(first: np.ndarray, *others: np.ndarray | float) -> np.ndarray:
-    """``sqrt(a**2 + b**2 + ...)``, by the much slower `np.hypot` only where squares are unsafe."""
-    if len(first) > 500:
-        with np.errstate(over="raise", under="raise"), contextlib.suppress(FloatingPointError):
-            return np.sqrt(sum(map(np.square, others), np.square(first)))
-    return functools.reduce(np.hypot, others, first)
+@jit(part=True)
+def hypot(a: float, b: float) -> float:
+    """``sqrt(a**2 + b**2)`` for numbers of any size. Unlike NumPy's, it is vectorised."""
+    total = abs(a) + abs(b)
+    unit = 2.0**600 if total > 1e150 else 2.0**-600 if total < 1e-150 else 1.0
+    per_unit = 2.0**-600 if total > 1e150 else 2.0**600 if total < 1e-150 else 1.0
+    return unit * np.sqrt((a * per_unit) ** 2 + (b * per_unit) ** 2)
+
+
+@jit(borrows=True)
+def _choose_units(
+    mean: np.ndarray,
+    std: np.ndarray,
+    centred: np.ndarray,
+    floor: float,
+    centre: np.ndarray,
+    scale: np.ndarray,
+    gain: np.ndarray,
+) -> None:
+    for j in range(len(mean)):
+        is_moved = centred[j] & (abs(mean[j]) > _HARMLESS_MEAN * std[j])
+        centre[j] = mean[j] if is_moved else 0.0
+        size = hypot(std[j], mean[j] - centre[j])
+        is_usable = size > 1e-300  # its reciprocal must be finite
+        scale[j] = hypot(size if is_usable else 1.0, floor)
+        gain[j] = is_usable / scale[j]
 
 
 def rough_moments(X: Matrix, weight: np.ndarray) -> Moments:
@@ -150,20 +164,21 @@ def _fill_sparse(
     place: np.ndarray,
 ) -> None:
     """Each row holds the `full` columns first, each at its `place`, then its other entries."""
-    end = 0
+    end = np.uint64(0)
     for i in range(len(starts) - 1):
-        first = end
+        first, size = end, 0.0
         for k in range(len(full)):
             out_values[end], out_columns[end] = at_zero[k], full[k]
-            end += 1
-        for k in range(starts[i], starts[i + 1]):
+            end += np.uint64(1)
+        for k in range(np.uint64(starts[i]), np.uint64(starts[i + 1])):
             j = np.uint64(columns[k])
+            value = (values[k] - centre[j]) * gain[j]
             if place[j] >= 0:
-                out_values[first + place[j]] = (values[k] - centre[j]) * gain[j]
+                out_values[first + np.uint64(place[j])] = value
             else:
-                out_values[end], out_columns[end] = values[k] * gain[j], j
-                end += 1
-        size = 0.0
-        for k in range(first, end):
+                out_values[end], out_columns[end] = value, j
+                size += value * value
+                end += np.uint64(1)
+        for k in range(first, first + np.uint64(len(full))):
             size += out_values[k] * out_values[k]
         out_starts[i + 1], sizes[i] = end, size

@@ -54,8 +54,8 @@ class Perceptron(BaseDescentClassifier):
     validation_fraction : float, default=0.1
         The share of rows that `early_stopping` holds out.
     n_iter_no_change : int, default=5
-        How many stretches of passes without progress end the fit. A stretch lasts until it has
-        seen 100 mistakes, so a unit that is nearly right gets time to finish.
+        How many stretches of passes without progress end the fit. A stretch lasts for about 50
+        mistakes at least, so a unit that is nearly right gets time to finish.
     class_weight : dict or "balanced", default=None
         A factor on the loss of each class's rows.
     warm_start : bool, default=False

@@ -9,6 +9,8 @@ from skedu._core.features import Matrix
 
 #: Fewer columns than this, or few beside the values, cost less to keep than to leave out.
 _MANY_COLUMNS = 20_000
+#: Nor does it pay while more than this share are kept.
+_LARGEST_SHARE = 0.4
 
 
 class UsedColumns(NamedTuple):
@@ -28,12 +30,12 @@ class UsedColumns(NamedTuple):
             is_used |= weights != 0
         is_used[X.indices if sparse.issparse(X) else slice(None)] = True
         is_used[0 if earlier is None else earlier] = True
-        seen["columns"] = kept = np.flatnonzero(is_used)
+        is_worthwhile = np.count_nonzero(is_used) < _LARGEST_SHARE * len(is_used)
+        seen["columns"] = kept = np.flatnonzero(is_used) if is_worthwhile else None
         if earlier is not None and "column_statistics" in seen:
             draws, *statistics = seen["column_statistics"]
-            grown = np.zeros((len(statistics), len(kept)))
-            grown[:, kept.searchsorted(earlier)] = statistics
-            seen["column_statistics"] = draws, *grown
+            within = cls(earlier, X.shape[1]) if kept is None else _among(earlier, kept, X.shape[1])
+            seen["column_statistics"] = draws, *within.widen(statistics)
         return cls(kept, X.shape[1])
 
     def narrow(self, X: Matrix) -> Matrix:
@@ -46,13 +48,21 @@ class UsedColumns(NamedTuple):
         place[self.kept] = np.arange(len(self.kept))
         return sparse.csr_array((X.data, place[X.indices], X.indptr), (X.shape[0], len(self.kept)))
 
-    def widen(self, coef: np.ndarray) -> np.ndarray:
+    def widen(self, coef: Any) -> np.ndarray:
         """The inverse of `narrow`."""
         if self.kept is None:
             return coef
         wide = np.zeros((len(coef), self.n_features))
-        wide[:, self.kept] = coef
+        for row, values in zip(wide, coef, strict=True):  # several times faster than at once
+            row[self.kept] = values
         return wide
+
+
+def _among(some: np.ndarray, kept: np.ndarray, n_features: int) -> UsedColumns:
+    """Where `some` columns lie among the `kept` ones."""
+    is_some = np.zeros(n_features, bool)
+    is_some[some] = True
+    return UsedColumns(np.flatnonzero(is_some[kept]), len(kept))
 
 
 def _is_wide_and_sparse(X: Matrix) -> bool:
