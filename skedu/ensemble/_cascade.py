@@ -227,16 +227,18 @@ class CascadeClassifier(ClassifierMixin, MetaEstimatorMixin, IterativeEstimator)
         return stage.predict_proba(X)[:, int(is_second)]
 
     def _staged_margins(self, X: Any) -> Iterator[np.ndarray]:
-        """After each stage: the survivors' leads over its threshold, and for the rest under 0."""
+        """After each stage: the sum of a survivor's leads over the thresholds, or else under 0."""
         X = check_table(self, X, reset=False)
         margins, survivors = np.zeros(X.shape[0]), np.arange(X.shape[0])
+        leads = np.zeros(len(survivors))
         for stage, threshold in zip(self.estimators_, self.thresholds_, strict=True):
             margins = margins - 1  # the earlier a row was rejected, the lower it ranks
             if len(survivors):
                 lead = self._scores(stage, X) - threshold
-                margins[survivors] = np.where(lead > 0, lead, lead / (1 + abs(lead)) - 1e-9)
+                leads += lead
+                margins[survivors] = np.where(lead > 0, leads, lead / (1 + abs(lead)) - 1e-9)
                 kept = np.flatnonzero(lead > 0)
-                X, survivors = take_rows(X, kept), survivors[kept]
+                X, survivors, leads = take_rows(X, kept), survivors[kept], leads[kept]
             yield margins
 
     def _toward_second_class(self, margins: np.ndarray) -> np.ndarray:
@@ -251,6 +253,8 @@ class CascadeClassifier(ClassifierMixin, MetaEstimatorMixin, IterativeEstimator)
     @with_shared_docs
     def decision_function(self, X: Any) -> np.ndarray:
         """Score each row by how far it gets: above 0 if it passes every stage, else below.
+
+        Rows that pass are ranked by the sum of their leads over the stages' thresholds.
 
         Parameters
         ----------

@@ -208,3 +208,14 @@ def test_adaboost_counts_each_trees_vote(max_depth):
     assert_allclose(model.decision_function(X), expected, atol=1e-12)
     assert_allclose(model.decision_function(X[:1]), expected[:1], atol=1e-12)
     assert_allclose(list(model.staged_decision_function(X))[-1], expected, atol=1e-12)
+
+
+def test_cascade_ranks_survivors_by_all_stages():
+    X = np.random.default_rng(0).normal(size=(3000, 3))
+    cascade = ensemble.CascadeClassifier(n_stages=3, random_state=0).fit(X, (X**2).sum(axis=1) < 1)
+    leads = np.array([stage.decision_function(X) for stage in cascade.estimators_]).T
+    leads -= cascade.thresholds_
+    scores, passes = cascade.decision_function(X), (leads > 0).all(axis=1)
+    assert cascade.n_stages_ > 1
+    assert_array_equal(scores > 0, passes)
+    assert_allclose(scores[passes], leads[passes].sum(axis=1))
