@@ -2,7 +2,6 @@
 
 import copy
 import math
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -10,35 +9,25 @@ from scipy import sparse
 from skedu._core.features import Matrix, as_dense
 from skedu._core.threads import blocks, map_in_threads
 from skedu.kernels import _loops
+from skedu.kernels._formula import Formula, apply_formula, exp_roughly
 from skedu.kernels._gram import Gram, Product, TileOf
 
 #: This many multiplications are worth waking a thread for.
 _WORK_PER_TASK = 2**23
 
 
-class Formula(NamedTuple):
-    """A built-in kernel with its parameters."""
-
-    name: str
-    gamma: float = 1.0
-    degree: int = 3
-    coef0: float = 0.0
-
-
 class FormulaGram(Gram):
     """Every built-in kernel is a function of ``t = x.z + offset(x) + offset(z)``.
 
     Gamma goes into the points' scale. The offsets add up to `coef0`, or for the distance kernels
-    they complete the square, ``t = -|x - z|**2 / 2``. `_loops.apply_formula` has the functions.
+    they complete the square, ``t = -|x - z|**2 / 2``. `apply_formula` has the functions.
 
     `_X` and `_Z` are pairs: [0] has the scaled points, and [1] their offsets.
     """
 
     def __init__(self, formula: Formula, X: Matrix, Z: Matrix) -> None:
-        name, gamma, degree, coef0 = self.formula = formula
+        name, _, degree, coef0 = self.formula = formula
         self.is_mercer = name != "sigmoid" and (name != "poly" or coef0 >= 0)
-        self._code = _loops.KERNEL_NAMES.index(name), int(degree)
-        self._of_distance = name in ("rbf", "exponential")
         same, Z = X is Z, densified(Z)
         self._is_sparse = sparse.issparse(Z)
         in_format_of_Z = sparse.csr_array if self._is_sparse else as_dense
@@ -47,9 +36,8 @@ class FormulaGram(Gram):
         #: The error of each column's values in a `rough` copy; None while they are exact.
         self._errors: np.ndarray | None = None
 
-        self._scale = {"linear": 1.0, "exponential": gamma}.get(name, math.sqrt(gamma))
         self._centre = np.zeros(Z.shape[1])
-        if self._of_distance and not self._is_sparse:
+        if self.formula.is_of_distance and not self._is_sparse:
             # Distances ignore the origin, and dot products cancel least if it is among the points.
             sample = Z[:: len(Z) // 32 + 1]
             self._centre = np.full(len(sample), 1 / len(sample)) @ sample
@@ -61,10 +49,7 @@ class FormulaGram(Gram):
             with np.errstate(over="ignore"):
                 self.bound = np.float64(self.bound + abs(coef0)) ** degree
         if not self.bound < 1e305:
-            raise ValueError(
-                f"The {name} kernel overflows on this data. Scale the columns with "
-                "sklearn.preprocessing.StandardScaler, or lower gamma or degree."
-            )
+            raise formula.overflow_error()
         # A root magnifies rounding near a distance of 0, and so do widely spread points.
         self._may_cancel = name == "exponential" or (name == "rbf" and self.bound > 1e5)
         if name not in ("linear", "poly"):
@@ -72,7 +57,7 @@ class FormulaGram(Gram):
 
     def _points(self, X: Matrix) -> tuple[tuple[Matrix, np.ndarray], float]:
         """The scaled points with their offsets, and the largest squared norm."""
-        scale = self._scale * math.sqrt(2) if self._of_distance else self._scale
+        scale = self.formula.scale * (math.sqrt(2) if self.formula.is_of_distance else 1.0)
         if self._is_sparse:
             with np.errstate(over="ignore"):
                 points = X * scale
@@ -81,10 +66,10 @@ class FormulaGram(Gram):
             points, norms = np.empty(X.shape), np.empty(len(X))
             _loops.move_and_scale(X, self._centre, scale, points, norms)
         largest = norms.max()
-        if self._of_distance:
+        if self.formula.is_of_distance:
             norms *= -0.5
         else:
-            norms.fill(0.0 if self.formula.name == "linear" else self.formula.coef0 / 2)
+            norms.fill(self.formula.offset / 2)
         return (points, norms), largest
 
     def rough(self) -> Gram:
@@ -110,15 +95,17 @@ class FormulaGram(Gram):
         def tile_of(rows: np.ndarray) -> np.ndarray:
             if self._is_sparse:
                 tile = np.add.outer(self._X[1][rows], self._Z[1][columns])
-                _loops.add_sparse_products(_csr_arrays(self._X[0]), rows, _csr_arrays(chosen), tile)
+                _loops.add_sparse_products(
+                    _loops.csr_arrays(self._X[0]), rows, _loops.csr_arrays(chosen), tile
+                )
             else:
                 tile = _loops.dense_arguments(self._X, rows, self._Z, columns)
             if self._may_cancel:
                 self._subtract_close_points(tile, rows, columns)
             if self._errors is None:
-                _loops.apply_formula(self._code, tile.reshape(-1))
+                apply_formula(self.formula.code, tile.reshape(-1))
             else:
-                _loops.exp_roughly(tile.reshape(-1))
+                exp_roughly(tile.reshape(-1))
             return tile
 
         return tile_of
@@ -130,7 +117,7 @@ class FormulaGram(Gram):
         width = Z.nnz // Z.shape[0] + 1 if self._is_sparse else Z.shape[1]
         for some in blocks(len(close), 2**20 // width + 1):
             i, j = np.divmod(close[some], len(columns))
-            t[i, j] = -_squared_norms((X[rows[i]] - Z[columns[j]]) * self._scale)
+            t[i, j] = -_squared_norms((X[rows[i]] - Z[columns[j]]) * self.formula.scale)
 
     def evaluate(self, products: list[Product]) -> list[np.ndarray]:
         if self.formula.name == "linear" and (self._is_sparse or self._Z[0].shape[1] > 32):
@@ -144,7 +131,7 @@ class FormulaGram(Gram):
         if len(rows) and len(columns):
             weights, sums = weights.reshape(len(columns), -1), result.reshape(len(rows), -1)
             weights = np.ascontiguousarray(weights, self._Z[0].dtype)
-            code = self._code if self._errors is None else None
+            code = self.formula.code if self._errors is None else None
             map_in_threads(
                 lambda jobs: _loops.add_kernel_sums(
                     code, self._X, rows, self._Z, columns, weights, np.array(jobs), sums
@@ -187,10 +174,6 @@ def _rows_times(X: Matrix, rows: np.ndarray, w: np.ndarray) -> np.ndarray:
 
 def _squared_norms(X: Matrix) -> np.ndarray:
     return X.multiply(X).sum(axis=1) if sparse.issparse(X) else np.einsum("ij,ij->i", X, X)
-
-
-def _csr_arrays(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return X.data, X.indices, X.indptr
 
 
 def _in_float32(points: tuple[Matrix, np.ndarray]) -> tuple[Matrix, np.ndarray]:

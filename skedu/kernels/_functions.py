@@ -9,7 +9,8 @@ from skedu._core.features import as_matrix, require_finite
 from skedu._core.memory import allocate
 from skedu._core.params import NONE, integer, real
 from skedu._core.threads import blocks, map_in_threads
-from skedu.kernels._formula_gram import Formula, FormulaGram
+from skedu.kernels._formula import Formula
+from skedu.kernels._formula_gram import FormulaGram
 
 
 def linear_kernel(X: ArrayLike, Y: ArrayLike | None = None) -> np.ndarray:

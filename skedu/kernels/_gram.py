@@ -1,4 +1,4 @@
-"""Gram matrices ``K[i, j] = kernel(X[i], Z[j])``, computed a tile at a time and never stored."""
+"""Gram matrices ``K[i, j] = kernel(X[i], Z[j])``, computed a tile at a time."""
 
 import functools
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import numpy as np
 
 from skedu._core.features import Matrix, as_dense
 from skedu._core.threads import blocks, map_in_threads
-from skedu.kernels._loops import add_stored_rows
+from skedu.kernels._loops import add_stored_rows, gather
 
 #: Gives the tile for some rows, against columns that are already chosen.
 TileOf = Callable[[np.ndarray], np.ndarray]
@@ -38,6 +38,10 @@ class Gram:
         """``K[rows][:, columns]``, as a new array."""
         return self.against(columns)(rows)
 
+    def lookup(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """A matrix that holds ``K[rows][:, rows]``, and at which indices if it holds more."""
+        return self.block(rows, rows), None
+
     def rough(self) -> "Gram":
         """The same matrix, for products that trade accuracy for speed if they can."""
         return self
@@ -63,8 +67,8 @@ class Gram:
             self._for_each(add, blocks(len(rows), 2**17 // len(some_weights)))
         return result
 
-    def _for_each(self, add: Callable[[slice], None], parts: list[slice]) -> None:
-        map_in_threads(add, parts)
+    def _for_each(self, work: Callable[[slice], None], parts: list[slice]) -> None:
+        map_in_threads(work, parts)
 
 
 class CallableGram(Gram):
@@ -94,9 +98,9 @@ class CallableGram(Gram):
 
         return tile_of
 
-    def _for_each(self, add: Callable[[slice], None], parts: list[slice]) -> None:
+    def _for_each(self, work: Callable[[slice], None], parts: list[slice]) -> None:
         for part in parts:  # the function may not be safe to call from several threads
-            add(part)
+            work(part)
 
 
 class StoredGram(Gram):
@@ -111,9 +115,13 @@ class StoredGram(Gram):
 
     def against(self, columns: np.ndarray) -> TileOf:
         chosen = self._columns[columns]
-        return lambda rows: self._matrix.take(
-            self._rows[rows, None] * self._matrix.shape[1] + chosen
-        )
+
+        def tile_of(rows: np.ndarray) -> np.ndarray:
+            tile = np.empty((len(rows), len(columns)))
+            gather(self._matrix, self._rows[rows], chosen, tile)
+            return tile
+
+        return tile_of
 
 
 class SymmetricStoredGram(StoredGram):
@@ -122,15 +130,55 @@ class SymmetricStoredGram(StoredGram):
     def __init__(self, matrix: np.ndarray, rows: np.ndarray) -> None:
         super().__init__(matrix, rows, rows)
 
+    def lookup(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        return self._matrix, self._rows[rows]
+
     def evaluate(self, products: list[Product]) -> list[np.ndarray]:
         # A few whole columns are wanted. By symmetry they are rows, which lie together in memory.
         def value(product: Product) -> np.ndarray:
-            rows, result = self._rows[product.rows], np.zeros(len(product.rows))
-            order = np.argsort(rows)
-            add_stored_rows(
-                self._matrix, self._rows[product.columns], rows[order], product.weights, result
-            )
-            result[order] = result.copy()
-            return result
+            rows, columns = self._rows[product.rows], self._rows[product.columns]
+            if 8 * len(rows) < len(self._matrix):
+                return product.weights @ self.block(product.columns, product.rows)
+            result = np.zeros(len(self._matrix))
+            add_stored_rows(self._matrix, columns, product.weights, result)
+            return result[rows]
 
         return [value(product) for product in products]
+
+
+class RememberedGram(Gram):
+    """A costly kernel between n rows and themselves, which is stored whole once that looks cheaper.
+
+    That is when `patience` times all values have been asked for: an easy problem never gets there.
+    """
+
+    def __init__(self, source: Gram, n: int, patience: float) -> None:
+        self._source, self._n, self._n_values_left = source, n, patience * n**2
+        self.is_mercer, self.bound = source.is_mercer, source.bound
+
+    def _source_for(self, n_values: int) -> Gram:
+        self._n_values_left -= n_values
+        if self._n_values_left < 0:
+            self._source = SymmetricStoredGram(self._whole_matrix(), np.arange(self._n))
+            self._n_values_left = np.inf
+        return self._source
+
+    def _whole_matrix(self) -> np.ndarray:
+        K, rows = np.empty((self._n, self._n)), np.arange(self._n)
+
+        def fill(part: slice) -> None:
+            strip = self._source.block(rows[part.start :], rows[part])
+            K[part, part.start :], K[part.start :, part] = strip.T, strip
+
+        self._source._for_each(fill, blocks(self._n, 160))
+        return K
+
+    def lookup(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        return self._source_for(len(rows) ** 2).lookup(rows)
+
+    def block(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        return self._source_for(len(rows) * len(columns)).block(rows, columns)
+
+    def evaluate(self, products: list[Product]) -> list[np.ndarray]:
+        n_values = sum(len(product.rows) * len(product.columns) for product in products)
+        return self._source_for(n_values).evaluate(products)

@@ -1,81 +1,11 @@
 """The hot loops behind a tile of kernel values."""
 
-import math
-
 import numpy as np
+from scipy import sparse
 
+from skedu._core.features import Matrix
 from skedu._core.jit import jit
-
-#: The built-in kernels, in the order of the numbers that stand for them in compiled code.
-KERNEL_NAMES = ("linear", "poly", "rbf", "exponential", "sigmoid")
-POLY, RBF, EXPONENTIAL, SIGMOID = range(1, 5)
-
-_LOG2_E = math.log2(math.e)
-_LN_2 = math.log(2)
-_TAYLOR = tuple(1 / math.factorial(k) for k in range(12, -1, -1))
-_SHORT_TAYLOR = _TAYLOR[-7:]
-# Below this a kernel value is nothing, and stopping here keeps slow subnormal numbers out.
-_LOWEST_EXPONENT = -230.0
-
-
-@jit(fast_sums=True)
-def _exp(t: float) -> float:
-    """exp(t) for t <= 0, as 2**k * exp(r) with a small r. Unlike `math.exp`, it vectorises."""
-    t = t if t > _LOWEST_EXPONENT else _LOWEST_EXPONENT
-    k = np.rint(t * _LOG2_E)
-    r = t - k * _LN_2
-    series = 0.0
-    for coefficient in _TAYLOR:
-        series = series * r + coefficient
-    # 2**k is made by writing k into the exponent bits of a float.
-    return series * np.int64((np.int64(k) + 1023) << 52).view(np.float64)
-
-
-@jit(fast_sums=True)
-def exp_roughly(t: np.ndarray) -> None:
-    """`_exp` in place and in float32, which fits twice as many numbers in an instruction."""
-    for i in range(len(t)):
-        value = t[i] if t[i] > np.float32(-30) else np.float32(-30)
-        k = np.rint(value * np.float32(_LOG2_E))
-        r = value - k * np.float32(_LN_2)
-        series = np.float32(0)
-        for coefficient in _SHORT_TAYLOR:
-            series = series * r + np.float32(coefficient)
-        t[i] = series * np.int32((np.int32(k) + np.int32(127)) << np.int32(23)).view(np.float32)
-
-
-@jit(fast_sums=True)
-def apply_formula(formula: tuple[int, int], t: np.ndarray) -> None:
-    """Turn each t into the kernel's value, in place.
-
-    ===========  ============================  ==================
-    kernel       t                             value
-    ===========  ============================  ==================
-    linear       ``x.z``                       ``t``
-    poly         ``gamma x.z + coef0``         ``t**degree``
-    sigmoid      ``gamma x.z + coef0``         ``tanh(t)``
-    rbf          ``-gamma |x - z|**2``         ``exp(t)``
-    exponential  ``-(gamma |x - z|)**2``       ``exp(-sqrt(-t))``
-    ===========  ============================  ==================
-    """
-    kind, degree = formula
-    if kind == RBF:
-        for i in range(len(t)):
-            t[i] = _exp(min(t[i], 0.0))
-    elif kind == EXPONENTIAL:
-        for i in range(len(t)):
-            t[i] = _exp(-math.sqrt(max(-t[i], 0.0)))
-    elif kind == SIGMOID:
-        for i in range(len(t)):
-            decay = _exp(-2 * abs(t[i]))
-            t[i] = math.copysign((1 - decay) / (1 + decay), t[i])
-    elif kind == POLY and 1 <= degree <= 4:  # a general power does not vectorise
-        for i in range(len(t)):
-            square = t[i] * t[i]
-            t[i] = (t[i] if degree % 2 else square) * (square if degree > 2 else 1.0)
-    elif kind == POLY:
-        for i in range(len(t)):
-            t[i] = t[i] ** degree
+from skedu.kernels._formula import apply_formula, exp_roughly
 
 
 @jit
@@ -165,9 +95,15 @@ def add_kernel_sums(
                         result[top + i, output] += sums[i, output]
 
 
+def csr_arrays(X: Matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """X in the form that compiled loops take for a sparse matrix."""
+    X = X if sparse.issparse(X) else sparse.csr_array(X)
+    return X.data, X.indices, X.indptr
+
+
 @jit
 def add_sparse_products(left: tuple, rows: np.ndarray, right: tuple, tile: np.ndarray) -> None:
-    """Add ``left[rows] @ right`` to `tile`; each matrix is a CSR (data, indices, indptr)."""
+    """Add ``left[rows] @ right`` to `tile`; each matrix comes as `csr_arrays`."""
     left_values, left_columns, left_starts = left
     right_values, right_columns, right_starts = right
     for i in range(len(rows)):
@@ -177,16 +113,21 @@ def add_sparse_products(left: tuple, rows: np.ndarray, right: tuple, tile: np.nd
                 tile[i, np.uintp(right_columns[q])] += value * right_values[q]
 
 
-@jit
+@jit(borrows=True)
+def gather(matrix: np.ndarray, rows: np.ndarray, columns: np.ndarray, tile: np.ndarray) -> None:
+    """``tile = matrix[rows][:, columns]``."""
+    for i in range(len(rows)):
+        values = matrix[rows[i]]
+        for j in range(len(columns)):
+            tile[i, j] = values[np.uintp(columns[j])]
+
+
+@jit(borrows=True, fast_sums=True)
 def add_stored_rows(
-    matrix: np.ndarray,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    weights: np.ndarray,
-    result: np.ndarray,
+    matrix: np.ndarray, rows: np.ndarray, weights: np.ndarray, result: np.ndarray
 ) -> None:
-    """``result += weights @ matrix[rows][:, columns]``, without copying the block out."""
+    """``result += weights @ matrix[rows]``, without copying the rows out."""
     for i in range(len(rows)):
         values, weight = matrix[rows[i]], weights[i]
-        for j in range(len(columns)):
-            result[j] += weight * values[np.uintp(columns[j])]
+        for j in range(len(result)):
+            result[j] += weight * values[j]

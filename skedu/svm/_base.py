@@ -11,16 +11,20 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skedu._core.features import Matrix, check_features
+from skedu._core.features import Matrix, as_dense, check_features
 from skedu._core.params import BOOLEAN, CALLABLE, VERBOSE, integer, one_of, real
 from skedu._core.progress import IterativeEstimator, Progress
 from skedu._core.threads import single_threaded_blas
+from skedu.kernels._direct_gram import DirectGram
+from skedu.kernels._formula import KERNEL_NAMES
 from skedu.kernels._formula_gram import FormulaGram
-from skedu.kernels._gram import CallableGram, Gram, StoredGram
-from skedu.kernels._loops import KERNEL_NAMES
+from skedu.kernels._gram import CallableGram, Gram, Product, StoredGram
 from skedu.svm._dual import Dual
 from skedu.svm._solver import DualSolver
 from skedu.svm._training_set import TrainingSet, formula_of
+
+#: For this many rows, preparing the support vectors would take longer than using them.
+_FEW_ROWS = 3
 
 
 class BaseKernelMachine(IterativeEstimator):
@@ -153,7 +157,8 @@ class BaseKernelMachine(IterativeEstimator):
             return StoredGram(X, np.arange(len(X)), self.support_)
         if callable(self.kernel):
             return CallableGram(self.kernel, X, self.support_vectors_)
-        return FormulaGram(formula_of(self, self.gamma_), X, self.support_vectors_)
+        kind = DirectGram if X.shape[0] <= _FEW_ROWS else FormulaGram
+        return kind(formula_of(self, self.gamma_), X, self.support_vectors_)
 
     def _decisions(self, X: Any) -> np.ndarray:
         """``sum(alpha[i] * y[i] * K(x[i], x)) + b`` for each row x, with a column for each dual."""
@@ -162,11 +167,20 @@ class BaseKernelMachine(IterativeEstimator):
             return X @ self._coef.T + self.intercept_
         if not len(self.support_):
             return np.tile(self.intercept_, (X.shape[0], 1))
-        with single_threaded_blas():
-            sums = self._kernel_sums(self._gram_to_support(X), X.shape[0])
+        gram, n_rows = self._gram_to_support(X), X.shape[0]
+        if n_rows <= _FEW_ROWS:
+            sums = self._sums_of_tile(gram.block(np.arange(n_rows), np.arange(len(self.support_))))
+        else:
+            with single_threaded_blas():
+                sums = self._kernel_sums(gram, n_rows)
         sums += self.intercept_
         return sums
 
     def _kernel_sums(self, gram: Gram, n_rows: int) -> np.ndarray:
         """The decision values without b, from the kernel between the rows and support vectors."""
-        raise NotImplementedError
+        everything = np.arange(n_rows), np.arange(len(self.support_))
+        return gram.evaluate([Product(*everything, as_dense(self.dual_coef_).T)])[0]
+
+    def _sums_of_tile(self, K: np.ndarray) -> np.ndarray:
+        """The same, from all of those kernel values at once."""
+        return K @ as_dense(self.dual_coef_).T

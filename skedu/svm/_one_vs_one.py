@@ -8,6 +8,7 @@ import functools
 import numpy as np
 from scipy import sparse
 
+from skedu._core.jit import jit
 from skedu._core.threads import blocks
 
 
@@ -23,6 +24,31 @@ def _sides(n_classes: int) -> sparse.csr_array:
     first, second = pairs(n_classes)
     identity = sparse.eye_array(n_classes, format="csr")
     return (identity[first] - identity[second]).T.tocsr()
+
+
+def sums_by_pair(by_class: np.ndarray) -> np.ndarray:
+    """Each pair's decision values without b: the sum of its two classes' parts.
+
+    ``by_class[k, :, m]`` is the part of class k's support vectors, against its m-th other class.
+    """
+    first, second = pairs(len(by_class))
+    return (by_class[first, :, second - 1] + by_class[second, :, first]).T
+
+
+@jit(borrows=True, fast_sums=True)
+def add_up_by_class(
+    K: np.ndarray, dual_coef: np.ndarray, n_support: np.ndarray, by_class: np.ndarray
+) -> None:
+    """Fill `by_class` for `sums_by_pair`, given the kernel against all support vectors."""
+    stop = 0
+    for k in range(len(n_support)):
+        start, stop = stop, stop + n_support[k]
+        for row in range(len(K)):
+            for other in range(len(dual_coef)):
+                total = 0.0
+                for i in range(np.uintp(start), np.uintp(stop)):
+                    total += K[row, i] * dual_coef[other, i]
+                by_class[k, row, other] = total
 
 
 def votes(decisions: np.ndarray, n_classes: int) -> np.ndarray:

@@ -49,13 +49,18 @@ def add_worst_violators(
 
 @jit(borrows=True)
 def look_ahead(
-    K: np.ndarray, vectors: np.ndarray, violation: float, room: int, taken: np.ndarray
+    K: np.ndarray,
+    places: np.ndarray | None,
+    vectors: np.ndarray,
+    violation: float,
+    room: int,
+    taken: np.ndarray,
 ) -> bool:
     """Mark about `room` more candidates as `taken` at most; return whether fewer were needed.
 
     The worst violators tend to be neighbours, and moving one would satisfy the others. So this
     takes the worst pair, pretends to move it, and looks again. The pretence is played out in
-    `vectors`, a copy of a `Subproblem`'s that is thrown away.
+    `vectors`, a copy of a `Subproblem`'s that is thrown away. K and `places` are a `Gram.lookup`.
     """
     residual, beta, lower, upper = vectors[0], vectors[1], vectors[2], vectors[3]
     left = violation
@@ -67,25 +72,35 @@ def look_ahead(
             break
         room -= 2 - taken[i] - taken[j]
         taken[i] = taken[j] = True
-        curvature = max(K[i, i] + K[j, j] - 2 * K[i, j], 1e-300)
+        p, q = _place(places, i), _place(places, j)
+        curvature = max(K[p, p] + K[q, q] - 2 * K[p, q], 1e-300)
         move = min(left / curvature, upper[i] - beta[i], beta[j] - lower[j])
         beta[i] += move
         beta[j] -= move
         for k in range(len(taken)):
-            residual[k] -= move * (K[i, k] - K[j, k])
+            residual[k] -= move * (K[p, _place(places, k)] - K[q, _place(places, k)])
 
     # The true solution differs a little, so those that nearly violate may be needed too.
     doubt = 2 * max(left, _FORESEEN * violation)
     for k in range(len(taken)):
-        may_rise = beta[k] < upper[k] and residual[k] > b - doubt
-        may_fall = beta[k] > lower[k] and residual[k] < b + doubt
-        if room > 0 and not taken[k] and (may_rise or may_fall):
-            taken[k] = True
-            room -= 1
-    return room > 0
+        beta[k] = np.nan if taken[k] else beta[k]  # which may neither rise nor fall
+    while room > 0:
+        i, j = _worst_pair(residual, beta, lower, upper, violation)
+        may_rise = beta[i] < upper[i] and residual[i] > b - doubt
+        may_fall = beta[j] > lower[j] and residual[j] < b + doubt
+        if not (may_rise or may_fall):
+            return True
+        k = i if may_rise and (room % 2 or not may_fall) else j
+        taken[k], beta[k], room = True, np.nan, room - 1
+    return False
 
 
-@jit(inline=True)
+@jit(part=True)
+def _place(places: np.ndarray | None, k: int) -> np.uintp:
+    return np.uintp(k if places is None else places[k])
+
+
+@jit(borrows=True)
 def _worst_pair(
     residual: np.ndarray, beta: np.ndarray, lower: np.ndarray, upper: np.ndarray, unit: float
 ) -> tuple[int, int]:

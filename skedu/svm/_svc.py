@@ -21,7 +21,7 @@ from skedu._core.weights import as_draws, check_sample_weight, class_weights
 from skedu.kernels._gram import Gram, Product
 from skedu.svm._base import BaseKernelMachine
 from skedu.svm._dual import Dual
-from skedu.svm._one_vs_one import class_scores, couple, pairs, votes
+from skedu.svm._one_vs_one import add_up_by_class, class_scores, couple, pairs, sums_by_pair, votes
 from skedu.svm._platt import N_FOLDS, deal_folds, fit_sigmoid
 from skedu.svm._solver import NotSeparableError
 from skedu.svm._training_set import TrainingSet
@@ -283,21 +283,25 @@ class SVC(ClassifierMixin, BaseKernelMachine):
 
     def _kernel_sums(self, gram: Gram, n_rows: int) -> np.ndarray:
         # The kernel values of a class's support vectors serve all of that class's machines.
-        n_classes, weights = len(self.classes_), as_dense(self.dual_coef_).T
-        columns = np.arange(len(weights))
+        n_classes = len(self.classes_)
         if n_classes == 2:
-            return gram.evaluate([Product(np.arange(n_rows), columns, weights)])[0]
-        first, second = pairs(n_classes)
+            return super()._kernel_sums(gram, n_rows)
+        columns, weights = np.arange(len(self.support_)), as_dense(self.dual_coef_).T
         edges = [0, *itertools.accumulate(self.n_support_.tolist())]
         of_class = [slice(*span) for span in itertools.pairwise(edges)]
-        sums = np.empty((n_rows, len(first)))
+        sums = np.empty((n_rows, len(self.intercept_)))
         for part in blocks(n_rows, min(2**19 // n_classes**2 + 1, 2**14)):
             rows = np.arange(part.start, part.stop)
-            by_class = np.array(
-                gram.evaluate([Product(rows, columns[c], weights[c]) for c in of_class])
-            )
-            sums[part] = (by_class[first, :, second - 1] + by_class[second, :, first]).T
+            by_class = gram.evaluate([Product(rows, columns[c], weights[c]) for c in of_class])
+            sums[part] = sums_by_pair(np.array(by_class))
         return sums
+
+    def _sums_of_tile(self, K: np.ndarray) -> np.ndarray:
+        if len(self.classes_) == 2:
+            return super()._sums_of_tile(K)
+        by_class = np.zeros((len(self.classes_), len(K), len(self.classes_) - 1))
+        add_up_by_class(K, as_dense(self.dual_coef_), self.n_support_, by_class)
+        return sums_by_pair(by_class)
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """Score each row; with two classes the margin's edges are at -1 and +1.

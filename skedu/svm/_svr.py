@@ -7,12 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 
-from skedu._core.features import as_dense
 from skedu._core.params import real
 from skedu._core.progress import iterative_fit_method
 from skedu._core.targets import check_targets
 from skedu._core.weights import check_sample_weight
-from skedu.kernels._gram import Gram, Product
 from skedu.svm._base import BaseKernelMachine
 from skedu.svm._dual import Dual
 from skedu.svm._training_set import TrainingSet
@@ -174,10 +172,6 @@ class SVR(RegressorMixin, BaseKernelMachine):
             "n_support_": np.array([len(support)], np.int32),
             "n_iter_": max(dual.n_iter, 1),
         }
-
-    def _kernel_sums(self, gram: Gram, n_rows: int) -> np.ndarray:
-        everything = np.arange(n_rows), np.arange(len(self.support_))
-        return gram.evaluate([Product(*everything, as_dense(self.dual_coef_).T)])[0]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict the target.

@@ -9,8 +9,9 @@ from scipy import sparse
 from skedu._core.features import Matrix
 from skedu._core.merging import merge_equal_rows
 from skedu._core.moments import column_moments
-from skedu.kernels._formula_gram import Formula, FormulaGram, densified
-from skedu.kernels._gram import CallableGram, Gram, Product, SymmetricStoredGram
+from skedu.kernels._formula import Formula
+from skedu.kernels._formula_gram import FormulaGram, densified
+from skedu.kernels._gram import CallableGram, Gram, Product, RememberedGram, SymmetricStoredGram
 from skedu.svm._dual import Dual
 
 
@@ -56,6 +57,8 @@ class TrainingSet:
                     X -= self.origin
                 self.linear_X = X
             self.gram = FormulaGram(formula_of(machine, self.gamma), X, X)
+        if _is_costly(machine.kernel, X) and 8 * len(rows) ** 2 < machine.cache_size * 2**19:
+            self.gram = RememberedGram(self.gram, len(rows), 0 if callable(machine.kernel) else 0.1)
 
     def has_conflicts(self) -> bool:
         """Whether the same row comes with two different targets."""
@@ -82,6 +85,13 @@ class TrainingSet:
         support = np.flatnonzero(np.append(coefficients.any(axis=0), False)[self.row_of])
         rows = self.row_of[support]
         return support, coefficients[:, rows] * (self._given_weight[support] / self.weight[rows])
+
+
+def _is_costly(kernel: Any, X: Matrix) -> bool:
+    """Whether a kernel value takes longer to compute than to fetch from memory."""
+    if kernel in ("precomputed", "linear"):
+        return False
+    return callable(kernel) or sparse.issparse(X) or X.shape[1] > 128
 
 
 def formula_of(machine: Any, gamma: float) -> Formula:

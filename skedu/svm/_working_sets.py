@@ -78,7 +78,7 @@ class WorkingSets:
         candidates = self._violators_and(kept, most)
         rows, vectors = dual.restricted_to(candidates)
         taken = np.arange(len(rows)) >= len(rows) - len(kept)
-        has_room = look_ahead(self._rough.block(rows, rows), vectors, dual.violation, room, taken)
+        has_room = look_ahead(*self._rough.lookup(rows), vectors, dual.violation, room, taken)
         # If multipliers that were left out will move this solution anyway, a rough one is enough.
         saw_all = len(candidates) == len(dual.watched) or len(candidates) < 0.7 * most
         return candidates[taken], 0.0 if has_room and saw_all else self._roughness

@@ -9,7 +9,8 @@ from scipy.spatial.distance import cdist
 
 from skedu import kernels
 from skedu.kernels import PolynomialKernelMap, check_mercer
-from skedu.kernels._formula_gram import Formula, FormulaGram
+from skedu.kernels._formula import Formula
+from skedu.kernels._formula_gram import FormulaGram
 from skedu.kernels._gram import Product
 
 BY_DEFINITION = {

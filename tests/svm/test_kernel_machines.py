@@ -412,3 +412,39 @@ def test_a_kernel_that_is_all_rounding_error_is_refused():
     X, y = make_moons(150, noise=0.3, random_state=0)
     with pytest.raises(ValueError, match="rounding errors outweigh"):
         SVC(kernel="poly").fit(X + 1e6, y)
+
+
+@pytest.mark.parametrize("kernel", ["poly", "rbf", "exponential", "sigmoid"])
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("n_classes", [2, 5])
+def test_a_few_rows_score_as_they_do_among_many(kernel, layout, n_classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(80, 60)) * (rng.random((80, 60)) < 0.08)
+    X[0] = 0
+    model = SVC(kernel=kernel, coef0=0.5, decision_function_shape="ovo")
+    expected = model.fit(layout(X), np.arange(80) % n_classes).decision_function(X)
+    for rows in (slice(0, 1), slice(1, 4)):
+        for query in (X[rows], sparse.csr_array(X[rows])):
+            assert_allclose(model.decision_function(query), expected[rows], atol=1e-10)
+    if kernel != "sigmoid":
+        with pytest.raises(ValueError, match="overflows"):
+            model.predict(np.full((1, 60), 1e200))
+
+
+@pytest.mark.parametrize("machine", [SVC, SVR])
+def test_a_costly_kernel_is_stored_only_within_cache_size(machine):
+    X, y = make_classification(900, 150, n_informative=9, n_classes=3, random_state=0)
+    n_values = []
+
+    def kernel(A, B):
+        n_values[-1] += len(A) * len(B)
+        return pairwise_kernels(A, B, "rbf", gamma=0.002)
+
+    losses = []
+    for cache_size in (200, 5):
+        n_values.append(0)
+        for options in ({"kernel": kernel}, {"gamma": 0.002}):
+            model = machine(cache_size=cache_size, tol=1e-6, **options).fit(X, y)
+            losses.append(model.history_["loss"][-1])
+    assert_allclose(losses, losses[0], rtol=1e-8)
+    assert n_values[0] < 900**2 < n_values[1]

@@ -40,7 +40,7 @@ def test_the_look_ahead_passes_over_violators_that_a_neighbour_satisfies(room, e
     residual = np.sign(x) + 1e-3 / x  # all violate, the inner pair a little more
     vectors = np.array([residual, 0 * x, np.where(x < 0, -9, 0), np.where(x > 0, 9, 0)])
     taken = np.zeros(len(x), bool)
-    has_room = look_ahead(np.outer(x, x), vectors, np.ptp(residual), room, taken)
+    has_room = look_ahead(np.outer(x, x), None, vectors, np.ptp(residual), room, taken)
     assert (list(np.flatnonzero(taken)), has_room) == (expected, room > 2)
 
 
