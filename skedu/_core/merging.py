@@ -38,19 +38,16 @@ class MergedRows(NamedTuple):
 
 def merge_equal_rows(X: Matrix, y: np.ndarray, weight: np.ndarray) -> MergedRows:
     """Merge the rows that agree in X (2-D or canonical CSR; gaps equal gaps) and in numeric y."""
-    order, is_new = _sorted_by_content(X, y, np.flatnonzero(weight))
+    order, is_new = _sorted_by_content(X, y, weight.nonzero()[0])
     group = np.full(len(weight), -1)
     if is_new.all():
         group[order] = np.arange(len(order))
         return MergedRows(order, weight[order], np.ones(len(order), np.intp), group)
-    group[order] = np.cumsum(is_new) - 1
-    starts = np.flatnonzero(is_new)
-    return MergedRows(
-        copies=np.diff(starts, append=len(order)),
-        weight=np.add.reduceat(weight[order], starts),
-        first=np.minimum.reduceat(order, starts),
-        group=group,
-    )
+    starts = is_new.nonzero()[0]
+    group[order] = is_new.cumsum() - 1
+    copies = np.append(starts[1:], len(order)) - starts
+    total = np.add.reduceat(weight[order], starts)
+    return MergedRows(np.minimum.reduceat(order, starts), total, copies, group)
 
 
 def _sorted_by_content(X: Matrix, y: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

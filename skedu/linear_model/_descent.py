@@ -10,7 +10,7 @@ from skedu._core.features import Matrix
 from skedu._core.threads import allowed_threads, blocks, map_in_threads
 from skedu.linear_model._rows import shuffle_each, unpack
 from skedu.linear_model._scaling import Scaling
-from skedu.linear_model._updates import L1, Model, Rule, run_passes
+from skedu.linear_model._updates import L1, Model, Rule, run_passes, take_totals
 from skedu.linear_model._used_columns import UsedColumns
 from skedu.losses import Loss
 
@@ -59,6 +59,8 @@ class Descent:
         # The classes learn independently, so any grouping of them gives the same model.
         n_threads = allowed_threads() if is_long else 1
         groups = blocks(len(self.W), -(-len(self.W) // n_threads))
+        self._record = np.zeros((len(self.W), 3, _PASSES_PER_CALL))
+        self._totals = np.empty((2, _PASSES_PER_CALL))
         self._models = [self._model_of(outputs) for outputs in groups]
         self._runners = list(map(self._runner, groups, self._models))
 
@@ -82,6 +84,7 @@ class Descent:
             outputs.start if len(self.W) > 1 else None,
             None if self.l1 is None else L1(self.l1, np.zeros(1), np.zeros_like(model.W)),
             None if self.sums is None else self.sums[outputs],
+            self._record[outputs],
         )
 
     @property
@@ -100,7 +103,7 @@ class Descent:
         coef, intercept = self.scaling.to_model(W, b)
         return self.columns.widen(coef), intercept
 
-    def run(self, n_passes: int) -> tuple[list[float], list[int]]:
+    def run(self, n_passes: int) -> tuple[list[float], list[float]]:
         """Make some passes, and return the objective and the number of mistakes in each.
 
         The objective is the mean loss as the rows were visited, plus the penalty at the end.
@@ -108,20 +111,15 @@ class Descent:
         orders = self.order[None].repeat(min(n_passes, self._most_passes), axis=0)
         if self.shuffler is not None:
             self.shuffler = shuffle_each(orders, self.shuffler)
-        records = [np.zeros((3, len(orders), len(model.b))) for model in self._models]
         for stretch in self._stretches:
-            n_passes = self._run_stretch(orders[:, stretch], records)
-        record = records[0] if len(records) == 1 else np.concatenate(records, axis=2)
-        losses, mistakes, penalties = np.add.reduce(record[:, :n_passes], axis=2).tolist()
-        objective = [a / len(self.order) + b for a, b in zip(losses, penalties, strict=True)]
-        return objective, list(map(int, mistakes))
+            n_passes = self._run_stretch(orders[:, stretch])
+        take_totals(self._record, len(self.order), self._totals)
+        objective, mistakes = self._totals[:, :n_passes].tolist()
+        return objective, mistakes
 
-    def _run_stretch(self, orders: np.ndarray, records: list[np.ndarray]) -> int:
+    def _run_stretch(self, orders: np.ndarray) -> int:
         start, rate = self.n_steps, self.first_rate * self.damping
-        n_passes = map_in_threads(
-            lambda group: self._runners[group](orders, rate, start, records[group]),
-            range(len(records)),
-        )[0]
+        n_passes = map_in_threads(lambda run: run(orders, rate, start), self._runners)[0]
         self.n_steps += n_passes * -(-orders.shape[1] // self.batch_size)
         if self.sums is not None:
             self.n_summed += max(self.n_steps - max(start, self.average_after), 0)

@@ -282,7 +282,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
             self._refuse_divergence(task.X)
         record: dict[str, list] = {"loss": loss}
         if self._is_perceptron:
-            record["mistakes"] = mistakes
+            record["mistakes"] = list(map(int, mistakes))
         if len(visits.held):
             record["validation_score"] = [float(_validation_score(descent, task, visits))]
         if progress.watched:

@@ -72,10 +72,10 @@ def preconditioned(task: Task, visits: Visits, settings: Settings, seen: dict[st
     if not np.isfinite(sizes).all():
         return as_given(task, 1.0, 0.0)._replace(is_finite=False)
 
-    rate, largest_rate = 1.0, np.full(A.shape[0], np.inf)  # a perceptron errs alike at any rate
+    rate, largest_rate = 1.0, np.inf  # a perceptron errs alike at any rate
     if not settings.is_perceptron:
         std, mean = moments.std * scaling.gain, (moments.mean - scaling.centre) * scaling.gain
-        mean_size = np.square(std).sum() + np.square(mean).sum() + settings.fit_intercept or 1.0
+        mean_size = (std * std + mean * mean).sum() + settings.fit_intercept or 1.0
         rate = reach * _rate_for_unit_reach(A, visits.draws, mean_size, settings.batch_size)
         # Class weights of 100 and 300 should act like 1 and 3.
         rate /= seen.setdefault("mean_factor", _mean_factor(task, visits))
@@ -163,7 +163,8 @@ def _pool(
 
 
 def _mean_factor(task: Task, visits: Visits) -> float:
-    if task.n_outputs > 1:  # the rest of the classes, which are most rows, have no factor
+    # With more classes, the rest of them are most rows, and have no factor.
+    if task.codes is None or task.n_outputs > 1:
         return 1.0
     return float((visits.draws * task.factor).sum() / visits.draws.sum()) or 1.0
 

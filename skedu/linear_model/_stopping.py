@@ -8,7 +8,7 @@ from skedu.linear_model._descent import Descent
 #: "adaptive" stops dividing the rate once it has fallen to this share.
 _LOWEST_DAMPING = 1e-4
 #: Progress over fewer steps or mistakes than these is mostly luck.
-STEPS_TO_JUDGE, _MISTAKES_TO_JUDGE = 1000, 50
+STEPS_TO_JUDGE, _MISTAKES_TO_JUDGE = 1000, 35
 #: A rate that stays high makes progress in fewer steps.
 _BRISK_STEPS_TO_JUDGE = 300
 _MOST_PASSES_JUDGED_AS_ONE = 10

@@ -54,7 +54,7 @@ class Perceptron(BaseDescentClassifier):
     validation_fraction : float, default=0.1
         The share of rows that `early_stopping` holds out.
     n_iter_no_change : int, default=5
-        How many stretches of passes without progress end the fit. A stretch lasts for about 50
+        How many stretches of passes without progress end the fit. A stretch lasts for about 35
         mistakes at least, so a unit that is nearly right gets time to finish.
     class_weight : dict or "balanced", default=None
         A factor on the loss of each class's rows.

@@ -18,7 +18,7 @@ from skedu.losses import Loss, value_and_derivative
 
 #: The columns of the table of facts about each row.
 _TARGET, _WEIGHT, _OWN_CLASS_WEIGHT, _LARGEST_RATE = range(4)
-#: What is recorded of each pass and output.
+#: What is recorded of each output and pass.
 _LOSS, _MISTAKES, _PENALTY = range(3)
 #: How many visits ahead a row is requested from memory.
 _LOOK_AHEAD = 8
@@ -81,16 +81,16 @@ def run_passes(
     first_class: int | None,
     l1: L1 | None,
     sums: np.ndarray | None,
+    record: np.ndarray,
     orders: np.ndarray,
     first_rate: float,
     t: int,
-    record: np.ndarray,
 ) -> int:
     """Make a pass along each row of `orders`, starting at step t; return how many were made.
 
     Output k learns class ``first_class + k`` against the rest; None stands for one output with the
     targets as they are. A `batch_size` of None is 1. From step `average_after` on, `sums` gains the
-    weights and, last, the intercept. ``record[:, p, k]`` gains output k's results in pass p.
+    weights and, last, the intercept. ``record[k, :, p]`` gains output k's results in pass p.
     """
     n_visits, size = orders.shape[1], 1 if batch_size is None else batch_size
     for p in range(len(orders)):
@@ -122,11 +122,23 @@ def run_passes(
         _settle(model.W, shrink, unsettled, rule.column_l2, sums, shrink_sum)
         n_mistakes = 0.0
         for k in range(len(model.b)):
-            record[_PENALTY, p, k] = _penalty(model.W, k, rule, l1, sums)
-            n_mistakes += record[_MISTAKES, p, k]
+            record[k, _PENALTY, p] = _penalty(model.W, k, rule, l1, sums)
+            n_mistakes += record[k, _MISTAKES, p]
         if rule.stop_without_mistakes and not n_mistakes:
             return p + 1
     return len(orders)
+
+
+@jit(borrows=True)
+def take_totals(record: np.ndarray, n_visits: int, totals: np.ndarray) -> None:
+    """Empty `record` into each pass's objective and number of mistakes, over all outputs."""
+    for p in range(record.shape[2]):
+        objective = mistakes = 0.0
+        for k in range(len(record)):
+            objective += record[k, _LOSS, p] / n_visits + record[k, _PENALTY, p]
+            mistakes += record[k, _MISTAKES, p]
+            record[k, _LOSS, p] = record[k, _MISTAKES, p] = 0
+        totals[0, p], totals[1, p] = objective, mistakes
 
 
 @jit(part=True)
@@ -156,8 +168,8 @@ def _find_slopes(
             z = shrink * dot(values, columns, starts[i], starts[i + np.uintp(1)], W, k) + b[k]
             value, slope = value_and_derivative(loss, y, z)
             slopes[r, k] = weight * slope
-            record[_LOSS, p, k] += weight * value
-            record[_MISTAKES, p, k] += slopes[r, k] != 0
+            record[k, _LOSS, p] += weight * value
+            record[k, _MISTAKES, p] += slopes[r, k] != 0
 
 
 @jit(part=True)

@@ -40,17 +40,16 @@ def plan_visits(
     """Visit the rows in the caller's order, or merged and in order of content."""
     held, held_draws = np.empty(0, np.intp), np.empty(0)
     if by_content or validation_fraction:
-        merged = merge_equal_rows(task.X, task.y, draws)
-        is_kept = np.ones(len(merged.first), dtype=bool)
-        if validation_fraction:
-            codes = None if task.codes is None else task.codes[merged.first]
-            rng = np.random.default_rng(seed)
-            is_kept[split_for_validation(len(is_kept), validation_fraction, rng, codes)[1]] = False
-            held, held_draws = merged.first[~is_kept], merged.weight[~is_kept]
-            draws = draws * is_kept[merged.group]
+        rows, weight, _, group = merge_equal_rows(task.X, task.y, draws)
+    if validation_fraction:
+        codes, rng = None if task.codes is None else task.codes[rows], np.random.default_rng(seed)
+        is_kept = np.ones(len(rows), dtype=bool)
+        is_kept[split_for_validation(len(rows), validation_fraction, rng, codes)[1]] = False
+        held, held_draws = rows[~is_kept], weight[~is_kept]
+        rows, weight, draws = rows[is_kept], weight[is_kept], draws * is_kept[group]
     if by_content:
-        rows, draws = merged.first[is_kept], np.zeros(len(draws))
-        draws[rows] = merged.weight[is_kept]
+        draws = np.zeros(len(draws))
+        draws[rows] = weight
     else:
         rows = np.flatnonzero(draws)
     if draws.max() < 1.5:
