@@ -18,8 +18,9 @@ from skedu.tree._traversal import (
     trace_paths,
 )
 
-# A sweep pays for trees of up to this many nodes, given enough trees and rows.
-_SMALL_TREE, _TREES_TO_SWEEP, _ROWS_TO_SWEEP = 160, 4, 64
+# A sweep pays for trees of at most this many nodes and columns each, given enough trees and rows.
+_SMALL_TREE, _COLUMNS_TO_SWEEP = 160, 8
+_TREES_TO_SWEEP, _ROWS_TO_SWEEP = 4, 64
 # Sparse rows are made dense if that costs a tree no more than this many columns.
 _COLUMNS_FOR_A_TREE, _MOST_DENSE_COLUMNS = 32, 1024
 _WORK_WORTH_THREADS = 2**22  # rows times nodes, where a large tree counts as two small ones
@@ -149,18 +150,22 @@ class _Block:
         any_codes = codes if len(codes) else None  # None compiles to a simpler loop
         if not self.is_dense:
             descend_sparse(splits, details, any_codes, roots, *self.X, leaves)
-        elif (
-            len(roots) >= _TREES_TO_SWEEP
-            and self.n_rows >= _ROWS_TO_SWEEP
-            and len(splits) + 2 * len(codes) <= _SMALL_TREE * len(roots)
-        ):
-            features = splits["feature"]
-            used = np.flatnonzero(np.bincount(features[features >= 0]))
-            columns = used, used.searchsorted(features), np.empty((len(used), BLOCK))
+        elif (used := _columns_to_sweep(stack, self.n_rows)) is not None:
+            columns = used, used.searchsorted(splits["feature"]), np.empty((len(used), BLOCK))
             sweep_nodes(splits, details, codes, roots, self.X, *columns, leaves)
         else:
             descend_together(splits, details, any_codes, roots, self.X, self.moving, leaves)
         return leaves
+
+
+def _columns_to_sweep(stack: Stack, n_rows: int) -> np.ndarray | None:
+    """The columns that the trees test, or None if a sweep would not repay copying them."""
+    n_trees, size = len(stack.roots), len(stack.splits) + 2 * len(stack.codes)
+    if n_trees < _TREES_TO_SWEEP or n_rows < _ROWS_TO_SWEEP or size > _SMALL_TREE * n_trees:
+        return None
+    features = stack.splits["feature"]
+    used = np.flatnonzero(np.bincount(features[features >= 0]))
+    return used if len(used) <= _COLUMNS_TO_SWEEP * n_trees else None
 
 
 def _for_each_block(

@@ -18,9 +18,9 @@ from skedu.tree._state import Record
 
 #: This many rows go down a tree together.
 BLOCK = 256
-_LEVELS = 4
-_ROWS_AHEAD = 16
-_FEW_VALUES = 4
+_LEVELS = 4  # between one look for the rows that have arrived and the next
+_ROWS_AHEAD = 16  # how early a leaf's values are fetched
+_FEW_VALUES = 4  # up to here, adding one column at a time is quicker
 _LOW_CODES = 51  # the bits that a NaN has to spare
 _NAN_BITS = 0xFFF << _LOW_CODES
 
@@ -36,7 +36,8 @@ def _next_node(splits: np.ndarray, details: np.ndarray, codes: Any, node: Any, x
         # `note_low_codes` has the answer for most categories. Multiplying avoids a branch.
         by_category = np.isnan(threshold)
         code = min(abs(x), _LOW_CODES) * by_category
-        goes_right |= np.float64(threshold).view(np.int64) >> signed(code) & by_category == 1
+        bits = np.float64(threshold).view(np.int64)
+        goes_right |= ((bits >> signed(code)) & by_category) == 1
         if code >= _LOW_CODES:
             first, n_codes = details[node].first_code, details[node].n_codes
             is_listed = n_codes > 0 and codes[position_of(x, codes, first, first + n_codes)] == x
