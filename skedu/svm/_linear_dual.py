@@ -44,6 +44,7 @@ class DualDescent:
         self._rows = unpack(design.A)
         self.V = np.zeros((1, design.A.shape[1]))
         self._moving, self._shuffler = share.nonzero()[0], 1
+        self.value = self._total_share = float(share.sum())
         self._gaps: list[float] = []
         self.done = self.converged = False
 
@@ -55,7 +56,10 @@ class DualDescent:
         n_sweeps = min(n_sweeps, 4 if needs_more else 100)
         self._shuffler = _sweep(*problem, self._moving, n_sweeps, self._shuffler)
         if needs_more:
-            _settle_free_rows(*problem, self._moving, self._visits(6 * n_passes))
+            # Each free row adds about C times its slope to the gap. On small data, exact is cheap.
+            is_large = self.design.A.size > _SMALL_DATA
+            enough = self._tol * self.value / self._total_share if is_large else 0.0
+            _settle_free_rows(*problem, self._moving, self._visits(6 * n_passes), enough)
 
         pressure = np.empty(len(self._facts))
         primal, dual, steepest = _review(*problem, pressure)
@@ -142,6 +146,7 @@ def _settle_free_rows(
     V: np.ndarray,
     moving: np.ndarray,
     n_visits: int,
+    enough: float,
 ) -> None:
     """Conjugate gradients on the multipliers between their bounds; overwrites `moving`.
 
@@ -162,7 +167,7 @@ def _settle_free_rows(
         error = 0.0
         for k in range(n_free):
             error += slope[k] * slope[k]
-        if not error > 1e-22:
+        if not error > max(n_free * enough**2, 1e-22):
             return
         # The direction in the multipliers, and the `change` in w that goes with it.
         for k in range(n_free):

@@ -1,6 +1,8 @@
 """The soft-margin classifier without a kernel, for many rows or many columns."""
 
 import functools
+import itertools
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -20,7 +22,7 @@ from skedu._core.params import (
 )
 from skedu._core.progress import IterativeEstimator, Progress, iterative_fit_method
 from skedu._core.targets import check_labels, require_two_classes
-from skedu._core.threads import map_in_threads, single_threaded_blas
+from skedu._core.threads import allowed_threads, blocks, map_in_threads, single_threaded_blas
 from skedu._core.weights import check_sample_weight, class_weights
 from skedu.linear_model._base import BaseLinearClassifier
 from skedu.linear_model._objective import Design
@@ -29,7 +31,7 @@ from skedu.linear_model._used_columns import UsedColumns
 from skedu.svm._linear_dual import DualDescent
 from skedu.svm._linear_interior import InteriorPoint
 from skedu.svm._linear_primal import PrimalHinge, PrimalSquaredHinge
-from skedu.svm._linear_relay import Leg, Relay
+from skedu.svm._linear_relay import Leg, Outcome, Relay, in_step
 
 #: A column this many deviations from 0 needs an intercept that the penalty would forbid.
 _FAR_FROM_ZERO = 100
@@ -190,19 +192,31 @@ class LinearSVC(BaseLinearClassifier, IterativeEstimator):
                 shares = share if factors[k] == 1 else np.where(is_own, factors[k] * share, share)
                 return Relay(legs, 2.0 * is_own - 1, shares)
 
+            def solve(classes: Sequence[int]) -> list[Outcome]:
+                relays = map_in_threads(against_the_rest, classes, n_threads)
+                for _ in itertools.islice(in_step(relays, n_threads), self.max_iter):
+                    if progress.watched:
+                        now = [relay.outcome() for relay in relays]
+                        loss = self.C * total * sum(outcome.values[-1] for outcome in now)
+                        progress.record(functools.partial(_model, now, columns), loss=loss)
+                    if progress.stopped:
+                        break
+                return [relay.outcome() for relay in relays]
+
             positives = [1] if len(factors) == 2 else range(len(factors))
-            relays = running = map_in_threads(against_the_rest, positives, n_threads)
-            for _ in progress:
-                map_in_threads(Relay.step, running, n_threads)
-                loss = self.C * total * sum(relay.solver.value for relay in relays)
-                progress.record(lambda: _model(relays, columns), loss=loss)
-                if not (running := [relay for relay in running if not relay.done]):
-                    break
-            self.coef_, self.intercept_ = _model(relays, columns).values()
+            if progress.watched:
+                outcomes = solve(positives)
+            else:  # a few classes at a time need less memory
+                batches = blocks(len(positives), 3 * allowed_threads())
+                outcomes = [outcome for some in batches for outcome in solve(positives[some])]
+                progress.record_many(loss=self.C * total * _total_values(outcomes))
+            self.coef_, self.intercept_ = _model(outcomes, columns).values()
             self.n_iter_ = progress.n_iter
-        if not (progress.stopped or all(relay.solver.converged for relay in relays)):
-            cure = "Raise max_iter or tol." if running else "Scale the columns, or lower C."
-            self._warn_not_converged(cure)
+        if not (progress.stopped or all(outcome.converged for outcome in outcomes)):
+            ran_out = self.n_iter_ == self.max_iter
+            self._warn_not_converged(
+                "Raise max_iter or tol." if ran_out else "Scale the columns, or lower C."
+            )
         return self
 
     def _plan(self, X: Matrix, weight: np.ndarray) -> list[Leg]:
@@ -266,7 +280,16 @@ def _has_mixed_units(scaling: Scaling) -> bool:
     return sizes[-1] > _MIXED_UNITS * sizes[len(sizes) // 2]
 
 
-def _model(relays: list[Relay], columns: UsedColumns) -> dict[str, Any]:
-    solvers = [relay.solver for relay in relays]
-    coefs, intercepts = zip(*(s.design.to_model(s.V) for s in solvers), strict=True)
-    return {"coef_": columns.widen(np.vstack(coefs)), "intercept_": np.concatenate(intercepts)}
+def _total_values(outcomes: list[Outcome]) -> np.ndarray:
+    """The objectives' sum after each step; a class that is done keeps its last value."""
+    totals = np.zeros(max(len(outcome.values) for outcome in outcomes))
+    for outcome in outcomes:
+        totals += outcome.values + outcome.values[-1:] * (len(totals) - len(outcome.values))
+    return totals
+
+
+def _model(outcomes: list[Outcome], columns: UsedColumns) -> dict[str, Any]:
+    return {
+        "coef_": columns.widen(np.vstack([outcome.coef for outcome in outcomes])),
+        "intercept_": np.concatenate([outcome.intercept for outcome in outcomes]),
+    }

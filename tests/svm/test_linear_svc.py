@@ -188,3 +188,11 @@ def test_every_hinge_solver_gives_the_same_model(monkeypatch):
         monkeypatch.setattr("skedu.svm._linear_svc._QUICK", steps_before_the_interior_point)
         coefs.append(LinearSVC(loss="hinge", tol=1e-8).fit(X, y, weight).coef_)
     assert_allclose(*coefs, atol=1e-4)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_watching_many_classes_changes_nothing(loss):
+    X, y = task(400, 8, 9)
+    silent, watched = (LinearSVC(loss=loss, verbose=verbose).fit(X, y) for verbose in (0, 1))
+    assert_allclose(silent.coef_, watched.coef_, rtol=1e-12)
+    assert_allclose(silent.history_["loss"], watched.history_["loss"], rtol=1e-12)
