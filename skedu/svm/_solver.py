@@ -2,7 +2,7 @@
 
 In each round, every dual (`_dual`) that is not yet optimal does this:
 
-1. Choose a working set of multipliers, which in a small dual is all of them (`_working_sets`).
+1. Choose a working set of multipliers, which in a tiny dual is all of them (`_working_sets`).
 2. Hold the others fixed, and let cvxopt solve for these (`_step`, `_qp`).
 3. Add their change to ``f = K beta``, and measure the optimality conditions again (`_upkeep`).
 """

@@ -78,7 +78,7 @@ class SVC(ClassifierMixin, BaseKernelMachine):
         The largest violation of the optimality conditions. It becomes relative where the decision
         values vary by less than 1, as they do at small C.
     cache_size : float, default=200
-        The memory, in MB, that the matrices of a working set may take.
+        The memory, in MB, for a working set's matrices, and for storing a costly kernel.
     class_weight : dict or "balanced", default=None
         Multiplies C for the rows of each class.
     verbose : int or bool, default=False
@@ -290,7 +290,7 @@ class SVC(ClassifierMixin, BaseKernelMachine):
         edges = [0, *itertools.accumulate(self.n_support_.tolist())]
         of_class = [slice(*span) for span in itertools.pairwise(edges)]
         sums = np.empty((n_rows, len(self.intercept_)))
-        for part in blocks(n_rows, min(2**19 // n_classes**2 + 1, 2**14)):
+        for part in blocks(n_rows, min(2**18 // n_classes**2 + 1, 2**14)):
             rows = np.arange(part.start, part.stop)
             by_class = gram.evaluate([Product(rows, columns[c], weights[c]) for c in of_class])
             sums[part] = sums_by_pair(np.array(by_class))

@@ -55,7 +55,7 @@ class SVR(RegressorMixin, BaseKernelMachine):
     shrinking : bool, default=True
         Whether to set settled rows aside for a while. It changes only the speed.
     cache_size : float, default=200
-        The memory, in MB, that the matrices of a working set may take.
+        The memory, in MB, for a working set's matrices, and for storing a costly kernel.
     verbose : int or bool, default=False
         Whether to show a progress bar.
     max_iter : int, default=-1
