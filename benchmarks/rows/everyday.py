@@ -159,6 +159,7 @@ ROWS = [
         {SKLEARN: 0.5},
         search_cases(KERNEL_MACHINES),
         floor=0.5,
+        spare_mb=200,  # cache_size
     ),
     Row(
         "one-row",

@@ -1,13 +1,18 @@
 """Kernel support vector machines beside libsvm and scikit-learn-intelex."""
 
+import dataclasses
 import functools
 import importlib
 
 import numpy as np
+from sklearn.datasets import load_digits, load_wine
 from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.utils import shuffle
 
-from benchmarks.data import classification, real, regression
+from benchmarks.data import Dataset, Split, classification, real, regression, split
 from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit, held_out_score, predict
+from benchmarks.rows.everyday import predict_rows_singly
+from benchmarks.rows.linear import SMS, tfidf
 
 INTELEX = "scikit-learn-intelex"
 MODULES = {SKEDU: "skedu.svm", SKLEARN: "sklearn.svm", INTELEX: "sklearnex.svm"}
@@ -48,7 +53,8 @@ def case(name, dataset, peers=(SKLEARN,), timed=fit, quality=log_dual_objective,
         library: lambda m=MODULES[library]: getattr(importlib.import_module(m), name)(**params)
         for library in (SKEDU, *peers)
     }
-    label = f"{name}({', '.join(f'{key}={value!r}' for key, value in params.items())})"
+    settings = (f"{key}={getattr(value, '__name__', repr(value))}" for key, value in params.items())
+    label = f"{name}({', '.join(settings)})"
     if timed is predict:
         return Case(label, dataset, models, timed=predict, prepare=fit)
     tolerance = 1e-5 if quality is log_dual_objective else 0.01
@@ -57,6 +63,26 @@ def case(name, dataset, peers=(SKLEARN,), timed=fit, quality=log_dual_objective,
 
 def scaled(name, n_train=None):
     return real(name, n_train, scale=True, scale_target=name in ("california_housing", "diamonds"))
+
+
+def shipped(name, load):
+    return Dataset(name, lambda _, seed: split(*shuffle(*load(return_X_y=True), random_state=seed)))
+
+
+def precomputed(dataset):
+    def load(folder, seed):
+        X, y, X_test, y_test = dataset.load(folder, seed)
+        return Split(rbf_kernel(X), y, rbf_kernel(X_test, X), y_test)
+
+    return Dataset(f"RBF kernel of {dataset.name}", load, dataset.real)
+
+
+def scored(name, dataset, **params):
+    return case(name, dataset, quality=held_out_score, **params)
+
+
+def one_row(dataset):
+    return dataclasses.replace(case("SVC", dataset, timed=predict), timed=predict_rows_singly)
 
 
 BOTH = (SKLEARN, INTELEX)
@@ -126,11 +152,64 @@ ROWS = [
         "SVC fit, other kernels and wide data",
         {SKLEARN: 1},
         [
-            case("SVC", scaled("magic", 8_000), quality=held_out_score, kernel="poly"),
-            case("SVC", scaled("magic", 8_000), quality=held_out_score, kernel="sigmoid"),
+            scored("SVC", scaled("magic", 8_000), kernel="poly"),
+            scored("SVC", scaled("magic", 8_000), kernel="sigmoid"),
             case("SVC", scaled("pendigits"), kernel="linear"),
             case("SVC", real("fashion_mnist_12k", 5_000)),
             case("SVC", classification(4_000, 300)),
+        ],
+    ),
+    row(
+        "svm-fit-small-classes",
+        "SVC fit, 10 to 26 classes of a few hundred rows or fewer",
+        {SKLEARN: 1},
+        [
+            case("SVC", shipped("digits", load_digits)),
+            case("SVC", scaled("letter", 2_000)),
+            case("SVC", scaled("letter", 5_000), C=30),
+            scored("SVC", scaled("pendigits", 3_000), kernel="poly"),
+            scored("SVC", scaled("pendigits", 3_000), kernel="sigmoid"),
+        ],
+    ),
+    row(
+        "svm-fit-inputs",
+        "SVC and SVR fit: precomputed and callable kernels, sparse, wide and raw data, probabilities",
+        {SKLEARN: 1},
+        [
+            scored("SVC", precomputed(scaled("magic", 3_000)), kernel="precomputed"),
+            scored("SVR", precomputed(regression(2_500, 10)), kernel="precomputed"),
+            scored("SVC", scaled("magic", 3_000), kernel=rbf_kernel),
+            scored("SVC", tfidf(SMS)),
+            case("SVC", classification(400, 4_000)),
+            scored("SVC", real("adult", 4_000)),
+            scored("SVC", classification(3_000, 20, 3), probability=True, random_state=0),
+        ],
+    ),
+    Row(
+        "svm-fit-hinge",
+        "LinearSVC fit, hinge loss",
+        {SKLEARN: 1},
+        [
+            scored("LinearSVC", dataset, loss="hinge")
+            for dataset in (
+                shipped("wine", load_wine),
+                tfidf(SMS),
+                scaled("letter"),
+                scaled("magic"),
+                real("magic"),
+                classification(2_000, 20),
+                classification(20_000, 20),
+            )
+        ],
+    ),
+    row(
+        "svm-one-row",
+        "SVC predict of one row, 20 times: many classes, wide and sparse data",
+        {SKLEARN: 1},
+        [
+            one_row(scaled("letter", 3_000)),
+            one_row(classification(400, 4_000)),
+            one_row(tfidf(SMS)),
         ],
     ),
     row(
