@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from typing import Any, NoReturn, Self
+from typing import Any, Literal, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,12 +14,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from skedu._core.base import Estimator
 from skedu._core.features import Matrix, as_dense, check_features, require_finite
-from skedu._core.threads import blocks, map_in_threads
-from skedu.activations import sigmoid
-from skedu.linear_model._rows import dot_each
+from skedu._core.threads import map_in_threads
+from skedu.linear_model._blocks import take_rows
+from skedu.linear_model._scores import best_class, blocks_to_score, product
 from skedu.linear_model._used_columns import UsedColumns
-
-_VALUES_PER_BLOCK = 2**19
 
 
 class BaseLinearModel(Estimator):
@@ -55,14 +53,29 @@ class BaseLinearModel(Estimator):
     def _dense_coef(self) -> np.ndarray:
         return np.asarray(as_dense(self.coef_))
 
-    def _scores(self, X: ArrayLike) -> np.ndarray:
-        if not self._is_ready_csr(X):
-            X = self._check_features(X, reset=False)
-        scores = _product(X, self._dense_coef().T)
-        scores += self.intercept_
-        if not np.isfinite(scores).all():
-            self._refuse(X)
-        return scores
+    def _scores(
+        self, X: ArrayLike, then: Callable[[np.ndarray], np.ndarray], order: Literal["C", "F"]
+    ) -> np.ndarray:
+        """``then(z)`` for the scores z, laid out in `order`, of one block of rows at a time."""
+        features: Matrix = X if self._is_ready_csr(X) else self._check_features(X, reset=False)
+        coef = self._dense_coef().T
+        if sparse.issparse(features):  # or SciPy would copy it for each block
+            coef = np.ascontiguousarray(coef)
+
+        def of_rows(rows: Matrix) -> np.ndarray:
+            z = product(rows, coef, order)
+            z += self.intercept_
+            if not np.isfinite(z).all():
+                self._refuse(rows)
+            return then(z)
+
+        parts = blocks_to_score(features, coef.size // len(coef))
+        if len(parts) == 1:
+            return np.ascontiguousarray(of_rows(features))
+        sample = then(np.zeros((1, *coef.shape[1:])))
+        result = np.empty((features.shape[0], *sample.shape[1:]), sample.dtype)
+        map_in_threads(lambda s: np.copyto(result[s], of_rows(take_rows(features, s))), parts)
+        return result
 
     def _is_ready_csr(self, X: Any) -> bool:
         """A product needs no sorted indices, and sorting takes several times as long as it."""
@@ -87,23 +100,6 @@ class BaseLinearModel(Estimator):
         )
 
 
-def _product(X: Matrix, coef: np.ndarray) -> np.ndarray:
-    """``X @ coef`` in float64, without a float64 copy of a large float32 X."""
-    if sparse.issparse(X) or X.dtype == np.float64 or X.size <= _VALUES_PER_BLOCK:
-        with np.errstate(over="ignore", invalid="ignore"):
-            return X @ coef
-    scores = np.empty((len(X), *coef.shape[1:]))
-
-    def fill(rows: slice) -> None:
-        if coef.size == X.shape[1] and X.flags.c_contiguous:
-            dot_each(X[rows].ravel(), coef.astype(float).reshape(1, -1), scores[rows].ravel())
-        else:
-            scores[rows] = _product(X[rows].astype(float), coef)
-
-    map_in_threads(fill, blocks(len(X), max(_VALUES_PER_BLOCK // X.shape[1], 16)))
-    return scores
-
-
 class BaseLinearRegressor(RegressorMixin, BaseLinearModel):
     """A linear model whose score is its prediction."""
 
@@ -120,7 +116,7 @@ class BaseLinearRegressor(RegressorMixin, BaseLinearModel):
         ndarray of shape (n_samples,) or (n_samples, n_targets)
             The predictions.
         """
-        return self._scores(X)
+        return self._scores(X, lambda z: z, order="C")
 
 
 class BaseSparsifiable(BaseLinearModel):
@@ -157,8 +153,12 @@ class BaseLinearClassifier(ClassifierMixin, BaseSparsifiable):
         ndarray of shape (n_samples,) or (n_samples, n_classes)
             With two classes, one score, which is positive for ``classes_[1]``.
         """
-        scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+        return self._of_scores(X, lambda z: z)
+
+    def _of_scores(self, X: ArrayLike, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """``function(decision_function(X))``, for one that treats each row by itself."""
+        # NumPy is slow along short rows, so each class's scores lie together.
+        return self._scores(X, lambda z: function(z[:, 0] if z.shape[1] == 1 else z), order="F")
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict the class with the highest score.
@@ -173,30 +173,8 @@ class BaseLinearClassifier(ClassifierMixin, BaseSparsifiable):
         ndarray of shape (n_samples,)
             One of `classes_` for each row.
         """
-        winners = best_class(self.decision_function(X))
+        winners = self._of_scores(X, best_class)
         return self.classes_.take(winners)
-
-
-def best_class(scores: np.ndarray) -> np.ndarray:
-    """The position of each row's class, from one score a row or one for each class."""
-    return (scores > 0).astype(np.intp) if scores.ndim == 1 else scores.argmax(axis=1)
-
-
-def probabilities(z: np.ndarray, of_scores: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """The sigmoid of one score a row, or else `of_scores`, which gets a row for each class."""
-    if z.ndim == 1:
-        p = sigmoid(np.column_stack([-z, z]))
-    else:  # NumPy is slow along short rows
-        p = np.ascontiguousarray(of_scores(np.array(z.T, order="C")).T)
-    return favour_best_class(p, z)
-
-
-def favour_best_class(p: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Where probabilities round to a tie, add one last bit to that of the predicted class."""
-    best = best_class(scores)
-    rows = np.flatnonzero(best != (p[:, 1] > p[:, 0] if scores.ndim == 1 else p.argmax(axis=1)))
-    p[rows, best[rows]] = np.nextafter(p[rows].max(axis=1), 1)
-    return p
 
 
 def split_penalty(penalty: str | None, alpha: float, l1_ratio: float | None) -> tuple[float, float]:

@@ -16,8 +16,9 @@ from skedu._core.targets import (
 )
 from skedu._core.weights import check_sample_weight, class_weights
 from skedu.activations import sigmoid
-from skedu.linear_model._base import BaseLinearClassifier, probabilities
+from skedu.linear_model._base import BaseLinearClassifier
 from skedu.linear_model._descent_estimator import BaseDescent
+from skedu.linear_model._scores import probabilities
 from skedu.linear_model._visits import Task
 
 

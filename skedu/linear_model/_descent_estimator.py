@@ -12,7 +12,7 @@ from skedu._core.features import Matrix, as_dense, require_finite
 from skedu._core.params import BOOLEAN, NONE, integer, one_of, real
 from skedu._core.progress import IterativeEstimator, Progress
 from skedu._core.weights import as_draws
-from skedu.linear_model._base import BaseSparsifiable, best_class, split_penalty
+from skedu.linear_model._base import BaseSparsifiable, split_penalty
 from skedu.linear_model._descent import Descent
 from skedu.linear_model._preconditioning import (
     UNBOUNDED,
@@ -22,6 +22,7 @@ from skedu.linear_model._preconditioning import (
     preconditioned,
 )
 from skedu.linear_model._rows import first_state
+from skedu.linear_model._scores import best_class
 from skedu.linear_model._stopping import STEPS_TO_JUDGE, Referee, passes_to_judge
 from skedu.linear_model._updates import Rule, table_of_facts
 from skedu.linear_model._used_columns import UsedColumns

@@ -23,11 +23,12 @@ from skedu._core.targets import check_labels, require_two_classes
 from skedu._core.threads import single_threaded_blas
 from skedu._core.weights import check_sample_weight, class_weights
 from skedu.activations import softmax
-from skedu.linear_model._base import BaseLinearClassifier, probabilities, split_penalty
+from skedu.linear_model._base import BaseLinearClassifier, split_penalty
 from skedu.linear_model._gradient_descent import GradientDescent
 from skedu.linear_model._newton import Newton
 from skedu.linear_model._objective import Design, Objective, SoftmaxObjective
 from skedu.linear_model._scaling import Scaling, rough_moments
+from skedu.linear_model._scores import probabilities
 from skedu.losses import LogLoss
 
 _NEWTON = ("auto", "lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
@@ -304,7 +305,7 @@ class LogisticRegression(BaseLinearClassifier, IterativeEstimator):
         ndarray of shape (n_samples, n_classes)
             A column for each of `classes_`.
         """
-        return probabilities(self.decision_function(X), lambda z: softmax(z, out=z, axis=0))
+        return self._of_scores(X, _probabilities)
 
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:
         """Estimate the logarithm of each probability, which stays finite where that underflows.
@@ -319,7 +320,15 @@ class LogisticRegression(BaseLinearClassifier, IterativeEstimator):
         ndarray of shape (n_samples, n_classes)
             A column for each of `classes_`.
         """
-        z = self.decision_function(X)
-        if z.ndim == 1:
-            return -LogLoss().value(np.array([0.0, 1.0]), z[:, None])
-        return special.log_softmax(z, axis=1)
+        return self._of_scores(X, _log_probabilities)
+
+
+def _probabilities(z: np.ndarray) -> np.ndarray:
+    return probabilities(z, lambda by_class: softmax(by_class, out=by_class, axis=0))
+
+
+def _log_probabilities(z: np.ndarray) -> np.ndarray:
+    if z.ndim == 1:
+        loss = LogLoss().value(np.array([[0.0], [1.0]]), z)  # if the label were 0, and if it were 1
+        return np.column_stack(list(-loss))
+    return special.log_softmax(np.array(z.T, order="C"), axis=0).T

@@ -9,8 +9,8 @@ from sklearn.utils.metaestimators import available_if
 from skedu import losses
 from skedu._core.params import one_of
 from skedu._core.probabilities import logarithm
-from skedu.linear_model._base import favour_best_class
 from skedu.linear_model._descent_classifier import BaseDescentClassifier, sigmoid_probabilities
+from skedu.linear_model._scores import favour_best_class
 from skedu.linear_model._sgd_regressor import REGRESSION_LOSSES
 
 _CLASSIFICATION_LOSSES = {
@@ -20,6 +20,13 @@ _CLASSIFICATION_LOSSES = {
     "squared_hinge": losses.SquaredHinge(),
     "perceptron": losses.Hinge(margin=0.0),
 }
+
+
+def _clipped_probabilities(z: np.ndarray) -> np.ndarray:
+    """The modified Huber loss is least where ``z = 2 p - 1``."""
+    p = (1 + (np.column_stack([-z, z]) if z.ndim == 1 else z).clip(-1, 1)) / 2
+    p[~p.any(axis=1)] = 1  # no class claims the row
+    return favour_best_class(p / p.sum(axis=1, keepdims=True), z)
 
 
 def _has_probabilities(estimator: "SGDClassifier") -> bool:
@@ -195,12 +202,8 @@ class SGDClassifier(BaseDescentClassifier):
         ndarray of shape (n_samples, n_classes)
             A column for each of `classes_`.
         """
-        z = self.decision_function(X)
-        if self.loss == "log_loss":
-            return sigmoid_probabilities(z)
-        p = (1 + (np.column_stack([-z, z]) if z.ndim == 1 else z).clip(-1, 1)) / 2
-        p[~p.any(axis=1)] = 1  # no class claims the row
-        return favour_best_class(p / p.sum(axis=1, keepdims=True), z)
+        is_log_loss = self.loss == "log_loss"
+        return self._of_scores(X, sigmoid_probabilities if is_log_loss else _clipped_probabilities)
 
     @available_if(_has_probabilities)
     def predict_log_proba(self, X: ArrayLike) -> np.ndarray:

@@ -305,5 +305,5 @@ class SquashedLinearClassifier(BaseDescentClassifier):
         ndarray of shape (n_samples, n_classes)
             A column for each of `classes_`.
         """
-        z = self.decision_function(X)
-        return sigmoid_probabilities(2 * z if self.activation == "tanh" else z)
+        steepness = 2 if self.activation == "tanh" else 1
+        return self._of_scores(X, lambda z: sigmoid_probabilities(steepness * z))
