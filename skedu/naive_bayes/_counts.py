@@ -77,7 +77,7 @@ class BaseCountNB(BaseDiscreteNB):
         slopes, self._intercepts = tables[0], None
         if if_absent is not None:
             self._intercepts = tables[1].sum(axis=1)
-            slopes = np.subtract(*tables, out=tables[1])
+            slopes = np.subtract(tables[0], tables[1], out=tables[1])
         self._slopes = np.ascontiguousarray(slopes.T)
 
     def _log_likelihood(self, X: Matrix, rows: slice) -> np.ndarray:

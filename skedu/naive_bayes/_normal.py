@@ -48,7 +48,8 @@ def merge(parts: list[ClassMoments]) -> ClassMoments:
 
 
 def _of_no_rows(shape: tuple[int, int]) -> ClassMoments:
-    return ClassMoments(*np.zeros((3, *shape)), np.full(shape, np.inf), np.full(shape, -np.inf))
+    weight, mean, variance = np.zeros((3, *shape))
+    return ClassMoments(weight, mean, variance, np.full(shape, np.inf), np.full(shape, -np.inf))
 
 
 def half_range(columns: ClassMoments) -> np.ndarray:

@@ -68,7 +68,7 @@ def pad_table(table: Table, n_categories: int) -> Table:
 
 def _without_unused(table: Table) -> Table:
     """Drop padding, and the categories of rows that weigh nothing."""
-    used = table.counts.any(axis=0)
+    used = table.counts.sum(axis=0) > 0
     if np.count_nonzero(used) == len(used):
         return table
     return Table(table.categories[used[: len(table.categories)]], table.counts[:, used])
