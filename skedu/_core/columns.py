@@ -4,6 +4,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from scipy import sparse
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 
@@ -16,7 +17,7 @@ def check_column_names(estimator: Any, X: Any, *, reset: bool) -> None:
 
     # scikit-learn's check takes longer than a small prediction, so the usual cases skip it.
     names = getattr(estimator, "feature_names_in_", None)
-    if names is None and isinstance(X, np.ndarray):
+    if names is None and (isinstance(X, np.ndarray) or sparse.issparse(X)):
         return
     labels = X.columns.tolist() if nw.dependencies.is_pandas_dataframe(X) else None
     if names is not None and not reset and labels == names.tolist():

@@ -229,12 +229,21 @@ def refuse_merged_integers(estimator: Any, X: Any, matrix: np.ndarray) -> None:
                 )
 
 
+def _is_rising_within_rows(indices: np.ndarray, starts: np.ndarray) -> bool:
+    """SciPy's own scan is several times slower, and its remembered answer can be stale."""
+    is_in_order = np.empty(len(indices) + 1, bool)
+    np.greater(indices[1:], indices[:-1], out=is_in_order[1:-1])
+    is_in_order[starts] = True
+    return bool(is_in_order.all())
+
+
 def _canonical(X: Matrix) -> Matrix:
     """A sparse array with sorted, unique, 32-bit indices if they fit; the caller's is kept."""
     kind = sparse.csr_array if X.format == "csr" else sparse.csc_array
     index_type = np.int32 if max(X.nnz, *X.shape) < 2**31 else np.int64
     indices, pointers = (np.ascontiguousarray(part, index_type) for part in (X.indices, X.indptr))
     X = kind((np.ascontiguousarray(X.data), indices, pointers), shape=X.shape)
+    X.has_canonical_format = _is_rising_within_rows(X.indices, X.indptr)
     if not X.has_canonical_format:
         # Transposing twice sorts by counting, which is faster while the matrix fits in the cache.
         other = "csc" if X.format == "csr" else "csr"
