@@ -30,6 +30,8 @@ from skedu.linear_model._visits import Task, Visits, plan_visits
 
 #: At this pace, a rate begins to fall after a thousand steps.
 _SLOW_PACE = 0.001
+#: The mean target of this many rows is a good start for an intercept.
+_ROWS_TO_GUESS = 500
 
 
 class BaseDescent(BaseSparsifiable, IterativeEstimator):
@@ -167,6 +169,10 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         batch_size = int(min(self.batch_size or len(visits.order), len(visits.order)))
         coef, intercept = _checked_start(coef, intercept, (task.n_outputs, task.X.shape[1]))
         columns = UsedColumns.of(task.X, coef, so_far)
+        coef = None if coef is None else columns.narrow(coef)
+        for name, values in (("coef_init", coef), ("intercept_init", intercept)):
+            if values is not None and not np.isfinite(values).all():
+                raise ValueError(f"{name} must be finite.")
         terrain = self._terrain(task._replace(X=columns.narrow(task.X)), visits, l2, batch_size)
         if not terrain.is_finite:
             self._refuse(task.X)
@@ -176,7 +182,8 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         if coef is None:
             W, b = np.zeros((task.n_outputs, terrain.A.shape[1])), intercept.copy()
         else:
-            W, b = terrain.scaling.from_model(columns.narrow(coef), intercept)
+            W, b = terrain.scaling.from_model(coef, intercept)
+            b += self._better_guess(task, terrain.A, W, b)
         self._note_first_loss(task, visits, terrain.A, W, b)
         return Descent(
             A=terrain.A,
@@ -198,6 +205,16 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
             n_summed=so_far.get("n_summed", 0),
             average_after=max(int(self.average) - 1, 0) // batch_size,
         )
+
+    def _better_guess(self, task: Task, A: Matrix, W: np.ndarray, b: np.ndarray) -> float:
+        """What to add to a regressor's b, so that it follows the mean error early in a stream.
+
+        It starts at the first chunk's mean, which small steps would take long to correct.
+        """
+        is_young = 0 < self._so_far["n_rows"] - np.count_nonzero(task.weight) < _ROWS_TO_GUESS
+        if not (is_young and task.codes is None and self.eta0 is None and self.fit_intercept):
+            return 0.0
+        return float((task.weight / self._so_far["weight"]) @ (task.y - A @ W[0] - b))
 
     def _terrain(self, task: Task, visits: Visits, l2: float, batch_size: int) -> Terrain:
         if self.eta0 is not None:
@@ -352,8 +369,6 @@ def _checked_start(coef: Any, intercept: Any, shape: tuple[int, int]) -> tuple[A
                 f"{name} (or the last fit's, for a warm start) has shape {values.shape}, but the "
                 f"data need {shape}."
             )
-        if not np.isfinite(values).all():
-            raise ValueError(f"{name} must be finite.")
         return values.reshape(shape)
 
     return checked(coef, "coef_init", shape), checked(intercept, "intercept_init", shape[:1])

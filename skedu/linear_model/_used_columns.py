@@ -34,7 +34,9 @@ class UsedColumns(NamedTuple):
         seen["columns"] = kept = np.flatnonzero(is_used) if is_worthwhile else None
         if earlier is not None and "column_statistics" in seen:
             draws, *statistics = seen["column_statistics"]
-            within = cls(earlier, X.shape[1]) if kept is None else _among(earlier, kept, X.shape[1])
+            within = cls(earlier, X.shape[1])
+            if kept is not None:
+                within = cls(kept.searchsorted(earlier), len(kept))
             seen["column_statistics"] = draws, *within.widen(statistics)
         return cls(kept, X.shape[1])
 
@@ -56,13 +58,6 @@ class UsedColumns(NamedTuple):
         for row, values in zip(wide, coef, strict=True):  # several times faster than at once
             row[self.kept] = values
         return wide
-
-
-def _among(some: np.ndarray, kept: np.ndarray, n_features: int) -> UsedColumns:
-    """Where `some` columns lie among the `kept` ones."""
-    is_some = np.zeros(n_features, bool)
-    is_some[some] = True
-    return UsedColumns(np.flatnonzero(is_some[kept]), len(kept))
 
 
 def _is_wide_and_sparse(X: Matrix) -> bool:

@@ -190,6 +190,16 @@ def test_counts_are_copies_with_early_stopping(shuffle):
     assert weighted.history_["validation_score"][-1] > 0.95
 
 
+def test_a_stream_of_single_rows_soon_forgets_an_odd_first_target():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 40))
+    y = np.r_[53, 50 + rng.normal(size=99)]
+    model = SGDRegressor(random_state=0)
+    for i in range(100):
+        model.partial_fit(X[i : i + 1], y[i : i + 1])
+    assert model.intercept_ == pytest.approx(y.mean(), abs=0.2)
+
+
 def test_weights_matter_in_chunks_of_one_row():
     model = SGDRegressor(random_state=0)
     for i in range(400):
