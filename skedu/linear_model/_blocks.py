@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from skedu._core.features import Matrix
 from skedu._core.threads import blocks, interruptible, map_in_threads
-from skedu.linear_model._rows import add_gram_product, unpack
+from skedu.linear_model._rows import add_gram_product, add_half_gram, unpack
 
 _VALUES_PER_BLOCK = 2**19
+_PAIRS_PER_BLOCK = 2**22
 #: How many numbers of partial results may wait to be added up.
 _PENDING_VALUES = 2**19
 #: The side of a matrix from which a factorisation takes a noticeable time.
@@ -63,6 +64,28 @@ def gram_product(parts: list[Block], weight: np.ndarray, V: np.ndarray) -> np.nd
     for product in others:
         total += product
     return total
+
+
+def n_pairs(A: Matrix) -> float:
+    """The work of `sparse_gram`: the number of pairs of stored values that share a row."""
+    if not sparse.issparse(A):
+        return np.inf
+    lengths = np.diff(A.indptr).astype(float)
+    return float(lengths @ lengths)
+
+
+def sparse_gram(A: Matrix, weight: np.ndarray) -> np.ndarray:
+    """``A' diag(weight) A`` as an array, for a CSR matrix with few values in a row."""
+    (n_rows, width), (values, columns, starts) = A.shape, unpack(A)
+
+    def of_rows(rows: slice) -> np.ndarray:
+        half = np.zeros((width, width))
+        add_half_gram(values, columns, starts[rows.start :], weight[rows], half)
+        return half
+
+    n_blocks = 1 + int(n_pairs(A) / max(_PAIRS_PER_BLOCK, 16 * width**2))
+    half = add_up(of_rows, blocks(n_rows, -(-n_rows // n_blocks)), width**2)
+    return half + half.T
 
 
 def take_rows(A: Matrix, rows: slice) -> Matrix:
@@ -126,4 +149,6 @@ def cholesky(matrix: np.ndarray) -> np.ndarray | None:
 
 def cholesky_solve(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Solve ``R.T @ R @ x = right``, without the checks that outweigh a small solve."""
+    if right.ndim == 1:  # LAPACK would treat it as a matrix, in several times the time
+        return blas.dtrsv(factor, blas.dtrsv(factor, right, trans=True))
     return lapack.dpotrs(factor, right)[0]

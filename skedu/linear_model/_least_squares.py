@@ -98,16 +98,14 @@ class BaseLeastSquares(MultiOutputMixin, BaseLinearRegressor):
     def _run_solver(
         self, problem: Problem, rank_tol: float | None, tol: float, max_iter: int | None
     ) -> tuple[Solution, str]:
-        if not self.positive and self.solver not in _ORTHOGONAL:
-            if self.solver not in _NORMAL and is_large_and_sparse(problem.X):
-                solution = solve_iteratively(problem, tol, max_iter)
-                if not solution.converged:
-                    self._warn_not_converged("Try solver='qr'.")
-                return solution, "sparse_cg"
-            rcond = _USABLE_RCOND if self.solver == "normal" else _SAFE_RCOND
-            solve = solve_tall if problem.is_tall else solve_wide
-            if (found := solve(problem, max(rcond, 100 * (rank_tol or 0) ** 2))) is not None:
-                return found, "cholesky"
+        is_direct = self.positive or self.solver in _NORMAL + _ORTHOGONAL
+        if not is_direct and is_large_and_sparse(problem.X):
+            solution = solve_iteratively(problem, tol, max_iter)
+            if not solution.converged:
+                self._warn_not_converged("Try solver='qr'.")
+            return solution, "sparse_cg"
+        if self.solver not in _ORTHOGONAL and (found := self._try_normal(problem, rank_tol)):
+            return found, "cholesky"
         require_finite(self, problem.X)
         if self.solver == "normal" and not self.positive:
             raise ValueError(
@@ -116,6 +114,14 @@ class BaseLeastSquares(MultiOutputMixin, BaseLinearRegressor):
             )
         problem = replace(problem, moments=column_moments(problem.X, problem.weight))
         return solve_orthogonally(problem, rank_tol, self.positive), "qr"
+
+    def _try_normal(self, problem: Problem, rank_tol: float | None) -> Solution | None:
+        rcond = _USABLE_RCOND if self.solver == "normal" else _SAFE_RCOND
+        rcond = max(rcond, 100 * (rank_tol or 0) ** 2)
+        if not self.positive:
+            return (solve_tall if problem.is_tall else solve_wide)(problem, rcond)
+        fits_in_memory = problem.is_tall and not is_large_and_sparse(problem.X)
+        return solve_tall(problem, rcond, positive=True) if fits_in_memory else None
 
     def _set_model(self, coef: np.ndarray, intercept: np.ndarray, one_target: bool) -> None:
         self.coef_ = coef[0] if one_target else coef

@@ -267,6 +267,8 @@ class LogisticRegression(BaseLinearClassifier, IterativeEstimator):
                 self._refuse(X)
             floor = np.sqrt(l2 / _TYPICAL_CURVATURE) + l1
             scaling = Scaling.of(moments, centred=self.fit_intercept, floor=floor)
+            if X.shape[1] > X.shape[0] and not l1:
+                scaling = scaling.evened(within=3)
         elif self.solver == "gd":
             scaling = Scaling.none(X.shape[1])
         else:

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from skedu.linear_model._blocks import cholesky, cholesky_solve
 from skedu.linear_model._l1_step import L1Step
-from skedu.linear_model._objective import Objective, Point
+from skedu.linear_model._objective import Objective, Point, work_of_gram
 
 Solver = Callable[[np.ndarray], np.ndarray]
 
@@ -162,7 +162,7 @@ class SmoothStep:
         A, n_outputs = self._objective.A, self._objective.n_outputs
         n_rows, width = A.shape
         size, n_factors = (n_outputs * width, 1) if self._is_whole else (width, n_outputs)
-        factor = n_factors * (n_rows * size * (1 + size / 80) + size**3 / 50 + 4 * size**2)
+        factor = n_factors * (min(work_of_gram(A, size // width)) + size**3 / 50 + 4 * size**2)
         per_value = 2 * n_outputs if sparse.issparse(A) else 0.4 + n_outputs / 12
         return factor / (A.size * per_value + 2 * n_rows * n_outputs + 30_000)
 

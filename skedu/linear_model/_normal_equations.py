@@ -23,13 +23,16 @@ from skedu.linear_model._blocks import (
     cut_into_blocks,
     gram_blocks,
     gram_product,
+    n_pairs,
     patiently,
+    sparse_gram,
     take_rows,
 )
 from skedu.linear_model._scaling import Scaling
 
 #: Conjugate gradients leave columns within this factor of the typical size as they are.
 _COMPARABLE_SIZE = 30.0
+_MOST_EXCHANGES = 20
 
 
 @dataclass
@@ -83,7 +86,7 @@ class Solution(NamedTuple):
     converged: bool = True
 
 
-def solve_tall(problem: Problem, smallest_rcond: float) -> Solution | None:
+def solve_tall(problem: Problem, smallest_rcond: float, positive: bool = False) -> Solution | None:
     """Form the normal equations in one pass over X, and solve them by Cholesky's method."""
     (n_rows, d), scaling = problem.X.shape, problem.standard_units()
     width = d + 1 + problem.Y.shape[1]
@@ -113,13 +116,38 @@ def solve_tall(problem: Problem, smallest_rcond: float) -> Solution | None:
 
     weights = np.zeros((problem.Y.shape[1], d))
     weights[:, used] = solved[0].T
+    if positive:
+        for w, products_with_y in zip(weights, right.T, strict=True):
+            if (found := _without_negatives(gram, products_with_y, w[used])) is None:
+                return None
+            w[used] = found
     coef, intercept = scaling.to_model(weights, means[d + 1 :] - weights @ means[:d])
-    return Solution(
-        coef,
-        intercept,
-        len(used),
-        lambda: patiently(np.linalg.svdvals, solved[1] * scaling.scale[used]),
-    )
+    singular_values = functools.partial(_singular_values, solved[1], scaling.scale[used])
+    return Solution(coef, intercept, len(used), singular_values)
+
+
+def _without_negatives(gram: np.ndarray, right: np.ndarray, w: np.ndarray) -> np.ndarray | None:
+    """From the solution w, the best one that is nowhere negative; None if the search cycles.
+
+    Each round holds at 0 the weights that came out negative, and frees those that would rise.
+    """
+    is_free = np.ones(len(w), bool)
+    with single_threaded_blas():
+        for _ in range(_MOST_EXCHANGES):
+            should_be_free = np.where(is_free, w >= 0, right > gram @ w)
+            if np.array_equal(should_be_free, is_free):
+                return w
+            is_free, w = should_be_free, np.zeros(len(w))
+            w[is_free] = patiently(np.linalg.solve, gram[is_free][:, is_free], right[is_free])
+    return None
+
+
+def _singular_values(factor: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Those of ``factor * scale``. Eigenvalues are quicker, but mixed units would blur them."""
+    if scale.max() / 10 > scale.min():
+        return patiently(np.linalg.svdvals, factor * scale)
+    R = factor * (scale / scale.max())
+    return scale.max() * np.sqrt(patiently(np.linalg.eigvalsh, R.T @ R)[::-1].clip(0))
 
 
 def solve_wide(problem: Problem, smallest_rcond: float) -> Solution | None:
@@ -177,9 +205,12 @@ def solve_iteratively(problem: Problem, tol: float, max_iter: int | None) -> Sol
     transposed = A.T
     totals = (transposed @ weight) * problem.fit_intercept
     means = totals / weight.sum()
+    # With few columns and short rows, as after one-hot encoding, A'A is quicker to read than A.
+    gram = sparse_gram(A, weight) if A.shape[1] ** 2 + n_pairs(A) / 40 < 3 * A.size else None
 
     def times_system(v: np.ndarray) -> np.ndarray:
-        return gram_product(parts, weight, v[None])[0] - totals * (means @ v) + penalty * v
+        product = gram_product(parts, weight, v[None])[0] if gram is None else gram @ v
+        return product - totals * (means @ v) + penalty * v
 
     with single_threaded_blas():
         found = [
@@ -227,12 +258,9 @@ def _comparable_units(problem: Problem) -> Scaling:
 
     A firm penalty singles that solution out by itself, and standard units then take fewer steps.
     """
-    centre, size, gain = standard = problem.standard_units()
-    typical = np.median(size[gain > 0]) if gain.any() else 1.0
-    if np.sqrt(problem.alpha) / np.sqrt(problem.weight.sum()) > typical / 2:
-        return standard
-    scale = typical * (size / size.clip(typical / _COMPARABLE_SIZE, typical * _COMPARABLE_SIZE))
-    return Scaling(centre, scale, (gain > 0) / scale)
+    standard = problem.standard_units()
+    is_firm = np.sqrt(problem.alpha) / np.sqrt(problem.weight.sum()) > standard.typical_scale / 2
+    return standard if is_firm else standard.evened(_COMPARABLE_SIZE)
 
 
 def is_large_and_sparse(X: Matrix) -> bool:

@@ -5,6 +5,7 @@ output, the objective is ``sum(share * loss(y, A V')) + sum(l2 V**2 / 2 + l1 |V|
 """
 
 import copy
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,9 @@ from skedu.linear_model._blocks import (
     cut_into_blocks,
     gram_blocks,
     gram_product,
+    n_pairs,
     patiently,
+    sparse_gram,
     take_rows,
 )
 from skedu.linear_model._scaling import Scaling
@@ -230,9 +233,22 @@ def _dense_rows(A: Matrix, rows: slice) -> np.ndarray:
     return A[rows] if isinstance(A, np.ndarray) else take_rows(A, rows).toarray()
 
 
+def work_of_gram(A: Matrix, n_factors: int) -> tuple[float, float]:
+    """Roughly what `weighted_gram` costs if it treats A as dense, and if as sparse."""
+    width = n_factors * A.shape[1]
+    n_grams = n_factors * (n_factors + 1) / 2
+    return A.shape[0] * width * (1 + width / 80), n_grams * (n_pairs(A) + 8 * A.size + 100_000)
+
+
 def weighted_gram(A: Matrix, weight: np.ndarray, factors: np.ndarray) -> np.ndarray:
     """``G' diag(weight) G``, where row i of G is ``kron(factors[:, i], A[i])``."""
     width = len(factors) * A.shape[1]
+    as_dense, as_sparse = work_of_gram(A, len(factors))
+    if as_sparse < as_dense:
+        gram = np.empty((len(factors), A.shape[1]) * 2)
+        for k, m in itertools.combinations_with_replacement(range(len(factors)), 2):
+            gram[k, :, m] = gram[m, :, k] = sparse_gram(A, weight * factors[k] * factors[m])
+        return gram.reshape(width, width)
 
     def of_rows(rows: slice) -> np.ndarray:
         part = _dense_rows(A, rows)

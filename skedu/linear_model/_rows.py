@@ -79,6 +79,19 @@ def add_gram_product(
             add_row(values, columns, starts[i], starts[i + 1], factor, out, 0)
 
 
+@jit(borrows=True)
+def add_half_gram(
+    values: np.ndarray, columns: np.ndarray, starts: np.ndarray, weight: np.ndarray, out: np.ndarray
+) -> None:
+    """``out + out'`` gains ``A' diag(weight) A``, from each pair of values in a sparse row."""
+    for i in range(len(weight)):
+        if weight[i]:
+            for position in range(starts[i], starts[i + 1]):
+                j, factor = columns[position], weight[i] * values[position]
+                add_row(values, columns, starts[i], position, factor, out, j)
+                out[j, j] += factor * values[position] / 2
+
+
 @jit
 def shuffle(order: np.ndarray, state: int) -> int:
     """Fisher and Yates's shuffle, several times faster than NumPy's; returns the next `state`.

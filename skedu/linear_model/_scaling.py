@@ -44,6 +44,21 @@ class Scaling(NamedTuple):
         _choose_units(*moments, np.full(len(moments.mean), centred, bool), float(floor), *scaling)
         return scaling
 
+    @property
+    def typical_scale(self) -> float:
+        """The median scale of the columns in use."""
+        used = self.scale[self.gain > 0]
+        return float(np.partition(used, len(used) // 2)[len(used) // 2]) if len(used) else 1.0
+
+    def evened(self, within: float) -> "Scaling":
+        """One scale for all columns `within` this factor of the typical one; others move as far.
+
+        Conjugate gradients then stay in the span of the rows, which with many columns is small.
+        """
+        typical = self.typical_scale
+        scale = typical * (self.scale / self.scale.clip(typical / within, typical * within))
+        return Scaling(self.centre, scale, (self.gain > 0) / scale)
+
     def apply(self, X: Matrix, bias: float = 0.0) -> tuple[Matrix, np.ndarray]:
         """X in these units as float64, and each row's ``|a|**2``, which also shows up gaps.
 

@@ -4,7 +4,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import sparse
+from scipy import optimize, sparse
 from sklearn import linear_model as reference
 from sklearn.exceptions import ConvergenceWarning
 
@@ -113,13 +113,33 @@ def test_large_sparse_data_with_a_timestamp(cls):
         Ridge(max_iter=1).fit(X, y)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_positive_weights_of_correlated_columns(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(40, 25)) @ rng.normal(size=(25, 25)) * 10.0 ** rng.integers(-3, 3, 25)
+    Y = np.c_[rng.normal(size=(40, 2)), -X[:, 0]]
+    expected = [optimize.nnls(X - X.mean(0), y - y.mean())[0] for y in Y.T]
+    model = LinearRegression(positive=True).fit(X, Y)
+    assert model.coef_.min() == 0
+    assert_allclose(model.coef_ * X.std(0), expected * X.std(0), atol=1e-6 * Y.std())
+    assert_allclose(model.predict(X).mean(0), Y.mean(0))
+
+
+@pytest.mark.parametrize("last_unit", [3, 1e-9])
+def test_the_smallest_singular_value_keeps_its_digits(last_unit):
+    X = np.random.default_rng(0).normal(size=(50, 4)) * [1, 1, 1, last_unit]
+    expected = np.linalg.svdvals(X - X.mean(0))
+    assert_allclose(LinearRegression().fit(X, X[:, 0]).singular_, expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("solver", ["auto", "qr"])
 @pytest.mark.parametrize("cls", [LinearRegression, Ridge])
-def test_positive(cls):
+def test_positive(cls, solver):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(80, 6))
     y = X @ [2, -1, 0.5, -3, 1, 0] + rng.normal(size=80)
     expected = getattr(reference, cls.__name__)(positive=True, tol=1e-12).fit(X, y)
-    assert_allclose(cls(positive=True).fit(X, y).coef_, expected.coef_, atol=1e-5)
+    assert_allclose(cls(positive=True, solver=solver).fit(X, y).coef_, expected.coef_, atol=1e-5)
 
 
 @pytest.mark.parametrize("cls", [LinearRegression, Ridge])
@@ -158,6 +178,16 @@ def test_a_large_float32_table_is_scored_in_float64(shape):
     model = LinearRegression().fit(X[:50], rng.normal(size=(50, *shape)))
     for table in (X, np.asfortranarray(X)):
         assert_allclose(model.predict(table), model.predict(X.astype(float)), atol=1e-10)
+
+
+def test_weighted_one_hot_rows_match_scikit_learn_on_the_dense_table():
+    rng = np.random.default_rng(0)
+    levels = [rng.integers(n, size=20_000) for n in (2, 3, 60, 200)]
+    X = sparse.hstack([sparse.eye_array(k.max() + 1).tocsr()[k] for k in levels])
+    y, weight = X @ rng.normal(size=265) + rng.normal(size=20_000), rng.uniform(0.1, 3, 20_000)
+    model = Ridge(tol=1e-9).fit(X, y, weight)
+    assert model.solver_ == "sparse_cg"
+    assert_allclose(model.coef_, reference.Ridge().fit(X.toarray(), y, weight).coef_, atol=1e-5)
 
 
 @pytest.mark.parametrize("alpha", [0.03, 1.0, 30.0])

@@ -9,7 +9,13 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import scale
 
 from skedu.linear_model import LogisticRegression
-from skedu.linear_model._objective import Design, Objective, SoftmaxObjective
+from skedu.linear_model._objective import (
+    Design,
+    Objective,
+    SoftmaxObjective,
+    weighted_gram,
+    work_of_gram,
+)
 from skedu.linear_model._scaling import Scaling
 from skedu.losses import LogLoss
 
@@ -101,6 +107,17 @@ def test_derivatives_of_the_objective_match_differences(n_classes):
     turn = (ahead.gradient - behind.gradient) / 2e-6
     assert_allclose(objective.hessian_times(here, D), turn, atol=1e-7)
     assert_allclose(objective.hessian(here) @ D.ravel(), turn.ravel(), atol=1e-7)
+
+
+@pytest.mark.parametrize("n_factors", [1, 3])
+def test_the_hessian_of_sparse_rows_is_the_dense_product(n_factors):
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((30_000, 150), density=0.07, format="csr", rng=rng)
+    A = Scaling.none(150).apply(X, bias=1.0)[0]  # whose indices are not sorted
+    weight, factors = rng.integers(3, size=30_000) / 2, rng.random((n_factors, 30_000))
+    assert np.argmin(work_of_gram(A, n_factors)) == 1
+    G = np.hstack([factor[:, None] * A.toarray() for factor in np.sqrt(weight) * factors])
+    assert_allclose(weighted_gram(A, weight, factors), G.T @ G)
 
 
 def test_a_given_rate_makes_the_lectures_steps():
