@@ -95,6 +95,7 @@ class BaseForest(MultiOutputMixin, BaseTreeModel):
         sampler = _Sampler(self, rows, Urn.of(merged, weight))
         self.estimator_ = self._tree_class(splitter=self._splitter, **growth_parameters(self))
         nursery = Nursery(self.estimator_, self, rows)
+        del rows, merged  # a copy of X, which the trees do not need
         seeds = draw_seeds(self.random_state, self.n_estimators)
         plans = [(seeds[k], criteria[k % len(criteria)]) for k in range(len(earlier), len(seeds))]
         trees = self._grow(nursery, sampler, plans)

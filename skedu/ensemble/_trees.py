@@ -7,8 +7,8 @@ import numpy as np
 from skedu.tree import Tree
 from skedu.tree._base import GROWTH_RULES, Rows
 from skedu.tree._grower import Grower
-from skedu.tree._table import rank_columns
-from skedu.tree._workspace import count_features
+from skedu.tree._planting import count_features
+from skedu.tree._table import read_columns
 
 _LEARNT = ("categories_", "is_categorical_", "n_features_in_")
 _LEARNT_CLASSES = ("classes_", "n_classes_")
@@ -24,7 +24,9 @@ class Nursery:
 
     def __init__(self, template: Any, owner: Any, rows: Rows) -> None:
         self.template, self.shape, self.n_rows = template, rows.y.shape, int(rows.copies.sum())
-        self.ranks = rank_columns(rows.X, rows.weight, owner.is_categorical_, template.max_bins)
+        self.table = read_columns(
+            rows.X, rows.weight, owner.is_categorical_, template.max_bins, template.splitter
+        )
         has_classes = hasattr(template, "predict_proba")
         self.n_classes = owner._class_counts() if has_classes else None
         names = _LEARNT + _LEARNT_CLASSES * has_classes
@@ -36,7 +38,7 @@ class Nursery:
     def grower(self, n_threads: int | None = None) -> Grower:
         """Working space for growing one tree after another."""
         return Grower(
-            self.template, *self.ranks, self.shape, self.n_rows, self.n_classes, n_threads
+            self.template, *self.table, self.shape, self.n_rows, self.n_classes, n_threads
         )
 
     def member(self, tree: Tree, **parameters: Any) -> Any:

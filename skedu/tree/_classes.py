@@ -24,9 +24,10 @@ from skedu.tree._base import (
     require_rates,
 )
 from skedu.tree._docs import with_shared_docs
+from skedu.tree._finishing import Grown
 from skedu.tree._grower import Grower
 from skedu.tree._pruning import pruning_path
-from skedu.tree._table import rank_columns
+from skedu.tree._table import read_columns
 
 _documented = with_shared_docs(
     growth="""\
@@ -63,6 +64,7 @@ class BaseDecisionTree(MultiOutputMixin, BaseTreeModel):
     __metadata_request__predict_proba = {"check_input": UNUSED}
 
     criterion: str
+    splitter: str
     max_bins: int | None
 
     @fit_method
@@ -90,13 +92,18 @@ class BaseDecisionTree(MultiOutputMixin, BaseTreeModel):
         if self.criterion == "poisson":
             require_rates(rows.y, rows.weight)
 
-        ranks = rank_columns(rows.X, rows.weight, self.is_categorical_, self.max_bins)
-        grower = Grower(self, *ranks, rows.y.shape, len(rows.y), self._class_counts())
+        self.tree_ = self._grow(rows).as_tree()
+        return self
+
+    def _grow(self, rows: Rows) -> Grown:
+        table = read_columns(
+            rows.X, rows.weight, self.is_categorical_, self.max_bins, self.splitter
+        )
+        grower = Grower(self, *table, rows.y.shape, len(rows.y), self._class_counts())
+        self.max_features_ = grower.max_features
         seed = self.random_state
         seed = int(seed) if isinstance(seed, Integral) else draw_seeds(seed, 1)[0]
-        self.tree_ = grower.grow(rows.y, rows.weight, rows.copies, seed, self.criterion)
-        self.max_features_ = grower.max_features
-        return self
+        return grower.grow_nodes(rows.y, rows.weight, rows.copies, seed, self.criterion)
 
     def _leaf_values(self, X: Any) -> np.ndarray:
         leaves = self.apply(X)

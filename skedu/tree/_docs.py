@@ -29,7 +29,8 @@ _DOCS = {
         "from_dtype" picks those that hold categories or text.
     max_bins : int, default=None
         Consider only the cuts between this many bins of about equal weight in each numeric
-        column, which is faster on large data. None considers every cut.""",
+        column, which is faster on large data. A random cut is then drawn among those. None
+        considers every cut.""",
     "columns": """\
     categories_ : list of length n_features
         The sorted labels of each categorical column, and None for the other columns.

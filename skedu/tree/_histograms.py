@@ -5,68 +5,14 @@ from typing import Any
 import numpy as np
 
 from skedu._core.jit import jit
-from skedu._core.prefetch import prefetch
-from skedu.tree._primitives import add_lanes, signed, unsigned
-from skedu.tree._state import COUNT, NOTHING, SUM, WEIGHT, Record, Sample, Scratch
-from skedu.tree._table import SparseRanks
+from skedu.tree._primitives import signed, unsigned
+from skedu.tree._quads import add_to, four, load, quad, store
+from skedu.tree._state import COUNT, NOTHING, Bins, Record, Sample
 
 #: Up to this many entries, comparing all pairs is the quickest way to number them in order.
 _FEW_ENTRIES = 24
 #: `fill_cells` needs room for three more copies of up to this many cells.
 CROWDED_BINS = 256
-_ROWS_AHEAD = 16
-
-
-@jit(part=True)
-def gather(column: np.ndarray, rows: np.ndarray, ranks: np.ndarray) -> None:
-    """Copy the ranks of a node's rows out of a dense column."""
-    for i in range(len(rows)):
-        ranks[i] = column[rows[i]]
-
-
-@jit(part=True)
-def gather_sparse(
-    sparse: SparseRanks,
-    feature: int,
-    sample: Sample,
-    node_id: int,
-    rows: np.ndarray,
-    scratch: Scratch,
-) -> int:
-    """List the node's stored entries, and one more for all its zeros; return how many."""
-    start, stop = sparse.pointers[feature], sparse.pointers[feature + 1]
-    n = 0
-    if 16 * len(rows) < stop - start:
-        for row in rows:
-            k = position_of(row, sparse.rows, start, stop)
-            scratch.rows[n], scratch.ranks[n] = row, sparse.ranks[k]
-            n += sparse.rows[k] == row
-    else:
-        for k in range(unsigned(start), unsigned(stop)):
-            scratch.rows[n], scratch.ranks[n] = sparse.rows[k], sparse.ranks[k]
-            n += sample.node_of[sparse.rows[k]] == node_id
-    scratch.rows[n], scratch.ranks[n] = len(sample.y), sparse.zero_rank[feature]
-    return n + (n < len(rows))
-
-
-@jit(part=True)
-def spread_column(sparse: SparseRanks, feature: int, rows: np.ndarray, column: np.ndarray) -> None:
-    """Make one sparse column dense, as far as `rows` are concerned."""
-    for row in rows:
-        column[row] = sparse.zero_rank[feature]
-    for k in range(sparse.pointers[feature], sparse.pointers[feature + 1]):
-        column[sparse.rows[k]] = sparse.ranks[k]
-
-
-@jit(part=True)
-def position_of(value: Any, ascending: np.ndarray, start: int, stop: int) -> int:
-    """Where `value` is in ``ascending[start:stop]``, if anywhere, by bisection."""
-    position, size = signed(start), signed(stop - start)
-    while size > 1:
-        half = size >> 1
-        position += half * (ascending[unsigned(position + half)] <= value)
-        size -= half
-    return position
 
 
 @jit(part=True)
@@ -79,10 +25,20 @@ def extremes(ranks: np.ndarray, n: int) -> tuple[int, int]:
 
 
 @jit(part=True)
-def number_bins(scratch: Scratch, n: int, low: int, high: int) -> int:
-    """Give the n entries bins in the order of their ranks, with few unused; return how many."""
-    ranks, bins, rank_of_bin = scratch.ranks, scratch.bins, scratch.rank_of_bin
-    n_bins = 0
+def ends_in_use(cells: np.ndarray) -> tuple[int, int]:
+    """The first and the last cell that holds a row."""
+    low, high = 0, len(cells) - 1
+    while cells[low, COUNT] == 0:
+        low += 1
+    while cells[high, COUNT] == 0:
+        high -= 1
+    return low, high
+
+
+@jit(part=True)
+def number_bins(ranks: np.ndarray, low: int, high: int, bins: np.ndarray, room: Bins) -> int:
+    """Give the entries bins in the order of their ranks, with few unused; return how many."""
+    n, n_bins = len(ranks), 0
     if n <= _FEW_ENTRIES:
         for i in range(n):
             lower = 0
@@ -93,7 +49,7 @@ def number_bins(scratch: Scratch, n: int, low: int, high: int) -> int:
     else:
         # Set one bit for each rank: its bin is the number of bits set before it. Where that
         # bitmap would be too long, number the leading digits first, then six more bits a round.
-        bitmap, before = scratch.bitmap, scratch.bits_before
+        bitmap, before = room.bitmap, room.bits_before
         shift = 0
         while (high - low) >> shift > 256 * n:
             shift += 6
@@ -110,15 +66,15 @@ def number_bins(scratch: Scratch, n: int, low: int, high: int) -> int:
                 before[word] = n_bins
                 n_bins += _count_bits(bitmap[word])
             for i in range(n):
-                place = unsigned(bins[i] >> 6)
-                bins[i] = before[place] + _count_bits(bitmap[place] & ~(-1 << (bins[i] & 63)))
+                place, bit = unsigned(bins[i] >> 6), signed(bins[i] & 63)
+                bins[i] = before[place] + _count_bits(bitmap[place] & ~(-1 << bit))
             if shift == 0:
                 break
             shift, n_words = shift - 6, n_bins
             for i in range(n):
                 bins[i] = bins[i] << 6 | (ranks[i] - low) >> shift & 63
     for i in range(n):
-        rank_of_bin[bins[i]] = ranks[i]
+        room.rank_of_bin[bins[i]] = ranks[i]
     return n_bins
 
 
@@ -144,12 +100,12 @@ def fill_cells(
     n_bins = stop - first
     spacing = n_bins if 8 * n_bins <= len(rows) and n_bins <= CROWDED_BINS else 0
     for b in range(unsigned(first), unsigned(stop + 3 * spacing)):
-        cells[b, 0] = cells[b, 1] = cells[b, 2] = cells[b, 3] = 0.0
+        store(cells, b, four(0.0))
     for i in range(len(rows)):
-        add_lanes(cells, bins[i] + (i & 3) * spacing, lanes, rows[i])
+        add_to(cells, bins[i] + (i & 3) * spacing, load(lanes, rows[i]))
     for b in range(first, first + spacing):
         for copy in range(1, 4):
-            add_lanes(cells, b, cells, b + copy * spacing)
+            add_to(cells, b, load(cells, b + copy * spacing))
 
 
 @jit(part=True)
@@ -172,67 +128,28 @@ def fill_sums(
 
 
 @jit(part=True)
-def link_entries(scratch: Scratch, first: int, stop: int, bins: np.ndarray, n: int) -> None:
+def link_entries(
+    first_entry: np.ndarray, next_entry: np.ndarray, first: int, stop: int, bins: np.ndarray
+) -> None:
     """Chain each bin's entries, where a table of sums would be mostly empty."""
     for b in range(unsigned(first), unsigned(stop)):
-        scratch.first_entry[b] = NOTHING
-    for i in range(n):
-        scratch.next_entry[i] = scratch.first_entry[bins[i]]
-        scratch.first_entry[bins[i]] = i
+        first_entry[b] = NOTHING
+    for i in range(len(bins)):
+        next_entry[i] = first_entry[bins[i]]
+        first_entry[bins[i]] = i
 
 
 @jit(part=True)
-def add_zeros(scratch: Scratch, node: Record, first: int, stop: int, zero_bin: int) -> None:
-    """A sparse column's zeros are whatever its stored entries leave of the node."""
-    cells, n_sums = scratch.cells, node.n_sums
-    weight, count, total = node.weight, node.count, node.weight * node.lane_mean
-    for b in range(first, stop):
-        weight, count = weight - cells[b, WEIGHT], count - cells[b, COUNT]
-        total -= cells[b, SUM]
-    cells[zero_bin, WEIGHT] += weight
-    cells[zero_bin, COUNT] += count
-    cells[zero_bin, SUM] += total
-    for k in range(0 if node.is_scalar else n_sums):
-        rest = scratch.total[k]
-        for b in range(stop - first):
-            rest -= scratch.sums[b * n_sums + k]
-        scratch.sums[(zero_bin - first) * n_sums + k] += rest
-
-
-@jit(borrows=True)
-def store_histograms(
-    ranks: np.ndarray,
-    offsets: np.ndarray,
-    first: int,
-    stop: int,
-    order: np.ndarray,
-    lanes: np.ndarray,
-    batch: np.ndarray,
-    stored: np.ndarray,
+def add_zeros(
+    bins: Bins, node: Record, total: np.ndarray, first: int, stop: int, zero_bin: int
 ) -> None:
-    """Count the root and each smaller sibling, and leave the larger one the parent's rest.
-
-    This does the features from `first` to `stop`, all of them at each visit to a row, and so its
-    `ranks` are laid out as ``ranks[row, feature]``.
-    """
-    starts = offsets[first:stop]
-    for node in batch:
-        if node.subtract_from == NOTHING and (node.depth > 0 or node.histogram == NOTHING):
-            continue
-        cells = stored[node.histogram]
-        own = cells[offsets[first] : offsets[stop]]
-        for b in range(len(own)):
-            own[b, 0] = own[b, 1] = own[b, 2] = own[b, 3] = 0.0
-        rows = order[node.start : node.stop]
-        for i in range(len(rows)):
-            coming = rows[min(i + _ROWS_AHEAD, len(rows) - 1)]
-            prefetch(lanes, 4 * coming)
-            prefetch(ranks, coming * ranks.shape[1] + first)
-            row, row_ranks = rows[i], ranks[rows[i]][first:]
-            for k in range(len(starts)):
-                add_lanes(cells, starts[k] + row_ranks[k], lanes, row)
-        if node.depth > 0:
-            parents = stored[node.subtract_from][offsets[first] : offsets[stop]]
-            for b in range(len(own)):
-                for lane in range(4):
-                    parents[b, lane] -= own[b, lane]
+    """A sparse column's zeros are whatever its stored entries leave of the node."""
+    zeros, n_sums = quad(node.weight, node.count, node.weight * node.lane_mean, 0.0), node.n_sums
+    for b in range(first, stop):
+        zeros = zeros - load(bins.cells, b)
+    add_to(bins.cells, zero_bin, zeros)
+    for k in range(0 if node.is_scalar else n_sums):
+        rest = total[k]
+        for b in range(stop - first):
+            rest -= bins.sums[b * n_sums + k]
+        bins.sums[(zero_bin - first) * n_sums + k] += rest

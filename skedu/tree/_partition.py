@@ -1,111 +1,74 @@
 """Carrying out a split: the node's rows are rearranged into those of two new children."""
 
+from typing import Any
+
 import numpy as np
 
 from skedu._core.jit import jit
-from skedu.tree._histograms import spread_column
+from skedu.tree._columns import spread_column
 from skedu.tree._primitives import random_bits, signed, unsigned
-from skedu.tree._state import FULL_GAIN, NOTHING, Record, Sample
-from skedu.tree._table import SparseRanks, Table
+from skedu.tree._state import PARENT, Growth, Sample, Scratch
+from skedu.tree._table import SparseColumns, Table
 
 
-@jit(borrows=True)
+@jit(part=True)
 def split(
-    table: Table,
-    sample: Sample,
-    settings: np.ndarray,
-    nodes: np.ndarray,
-    first: int,
-    stop: int,
-    left_ranks: np.ndarray,
-    codes: np.ndarray,
-    spare: np.ndarray,
-    marks: np.ndarray,
-    sparse: SparseRanks | None,
-) -> tuple[int, int]:
-    """Split the nodes that gain enough; return the tree's new size and how many rows moved."""
-    rules, n_rows = settings[0], 0
-    for i in range(first, stop):
-        node = nodes[i]
-        decrease = (node.gain + 1) / FULL_GAIN * node.impurity * node.weight / nodes[0].weight
-        if node.gain < 0 or decrease < rules.min_decrease:
-            continue
-        rows = sample.order[0][node.start : node.stop]
-        column = spare[1]
-        if sparse is None:
-            column = table.ranks[node.feature]
-        if sparse is not None:
-            spread_column(sparse, node.feature, rows, column)
-        start, end = table.offsets[node.feature], table.offsets[node.feature + 1]
-        low, high, gap = table.low[start:end], table.high[start:end], end - start - 1
+    table: Table, sample: Sample, growth: Growth, scratch: Scratch, sparse: SparseColumns | None
+) -> None:
+    """Split ``growth.new[PARENT]``, and make its children the new nodes."""
+    rules, node = growth.settings[0], growth.new[PARENT]
+    rows, column = sample.order[0][node.start : node.stop], scratch.column
+    if sparse is None:
+        column = table.columns[node.feature]
+    if sparse is not None:
+        spread_column(sparse, node.feature, rows, column)
 
-        is_categorical = table.is_categorical[node.feature]
-        sides, cut, left_gap = column, signed(node.cut), gap if node.missing_left else NOTHING
-        if is_categorical:
-            sides, cut, left_gap = spare[1], 0, NOTHING
-            listed = left_ranks[node.start : node.start + node.cut]
-            node.missing_left |= _mark_sides(rows, column, listed, gap, marks, sides)
-        for order in sample.order:
-            n_left, next_rank = _partition(
-                order[node.start : node.stop], sides, cut, left_gap, spare
-            )
+    cut, gap = node.cut, table.gaps[node.feature]
+    left_gap = gap if node.has_gaps & node.missing_left else cut
+    if table.is_categorical[node.feature]:
+        listed = sample.listed[node.start : node.start + int(node.cut)]
+        node.missing_left = _mark_sides(
+            rows, column, listed, int(gap), scratch.marks, scratch.column
+        )
+        column, cut, left_gap = scratch.column, 0.0, 0.0
+    n_left, as_entry = 0, column.dtype.type
+    for order in sample.order:
+        n_left = _partition(
+            order[node.start : node.stop], column, as_entry(cut), as_entry(left_gap), scratch.rows
+        )
 
-        node.first_code, node.n_codes = rules.n_codes, 0
-        if is_categorical:
-            against_gaps = rows[n_left:] if node.missing_left else rows[:n_left]
-            _list_categories(node, against_gaps, column, low, marks, codes)
-            rules.n_codes += node.n_codes
-        else:
-            node.threshold = _threshold(node.threshold, high[cut], low[next_rank])
-
-        node.left = rules.n_nodes
-        rules.n_nodes += 2
-        n_rows += len(rows)
-        for side in range(2):
-            child = nodes[node.left + side]
-            child.start = node.start + n_left if side else node.start
-            child.stop = node.stop if side else node.start + n_left
-            child.depth, child.seed = node.depth + 1, random_bits(node.seed, side)
-            child.parent, child.histogram = i, node.histogram
-            if sparse is not None:
-                for row in sample.order[0][child.start : child.stop]:
-                    sample.node_of[row] = node.left + side
-    return rules.n_nodes, n_rows
+    left_is_larger = 2 * n_left > len(rows)
+    for side in range(2):
+        child = growth.new[side ^ left_is_larger]
+        child.start = node.start + n_left if side else node.start
+        child.stop = node.stop if side else node.start + n_left
+        child.depth, child.seed = node.depth + 1, random_bits(node.seed, side)
+        child.id, child.constant = rules.n_nodes + side, node.constant
+    rules.n_nodes += 2
+    rules.n_new = 2
+    if sparse is not None:
+        for row in rows[n_left:]:
+            sample.node_of[row] = node.start + n_left
 
 
 @jit(part=True)
 def _partition(
-    rows: np.ndarray, column: np.ndarray, cut: int, left_gap: int, spare: np.ndarray
-) -> tuple[int, int]:
-    """Move the left rows to the front, in order; return their number and the next rank up.
+    rows: np.ndarray, column: np.ndarray, cut: Any, left_gap: Any, right: np.ndarray
+) -> int:
+    """Move the left rows to the front, keeping both sides in order; return their number.
 
     Each row is written to both sides and only one side moves on, so there is no branch to guess.
     """
-    left, right = spare[0], spare[2]
-    n_left = n_right = 0
-    for row in rows:
-        goes_left = (column[row] <= cut) | (column[row] == left_gap)
-        left[unsigned(n_left)] = right[unsigned(n_right)] = row
-        n_left += goes_left
-        n_right += 1 - goes_left
-    for k in range(n_left):
-        rows[k] = left[k]
-    next_rank, rest = column[right[0]], rows[n_left:]
-    for k in range(n_right):
+    n_left = 0
+    for i in range(len(rows)):
+        row = rows[i]
+        entry = column[row]
+        rows[unsigned(n_left)] = right[unsigned(i - n_left)] = row
+        n_left += (entry <= cut) | (entry == left_gap)
+    rest = rows[n_left:]
+    for k in range(len(rest)):
         rest[k] = right[k]
-        next_rank = min(next_rank, column[right[k]])
-    return n_left, signed(next_rank)
-
-
-@jit(part=True)
-def _threshold(drawn: float, below: float, above: float) -> float:
-    """A value with ``below <= value < above``: the one drawn at random, or else the middle."""
-    if np.isnan(above):  # only gaps go right
-        return np.inf
-    if below <= drawn < above:
-        return drawn
-    middle = below / 2 + above / 2
-    return middle if below <= middle < above else below
+    return n_left
 
 
 @jit(part=True)
@@ -121,7 +84,7 @@ def _mark_sides(
     for rank in left_ranks:
         marks[rank] = True
     for row in rows:
-        sides[row] = not marks[column[row]]
+        sides[row] = not marks[unsigned(column[row])]
     gaps_are_listed = marks[gap]
     for rank in left_ranks:
         marks[rank] = False
@@ -129,19 +92,60 @@ def _mark_sides(
 
 
 @jit(part=True)
-def _list_categories(
-    node: Record,
-    rows: np.ndarray,
-    column: np.ndarray,
-    levels: np.ndarray,
-    marks: np.ndarray,
-    codes: np.ndarray,
+def note_split(
+    table: Table, sample: Sample, growth: Growth, scratch: Scratch, sparse: SparseColumns | None
 ) -> None:
-    """Note the codes that occur in `rows`, tagged so that one sort will order every list."""
+    """Once its children are described, write the parent's test down in terms of X."""
+    rules, node = growth.settings[0], growth.new[PARENT]
+    test, left = growth.grown[node.id], growth.grown[rules.n_nodes - 2]
+    test.left, test.feature, test.missing_left = rules.n_nodes - 2, node.feature, node.missing_left
+    if not node.has_gaps:  # gaps at prediction time will follow the majority
+        test.missing_left = left.weight > node.weight * (0.5 + 1e-12)
+    test.threshold, test.first_code, test.n_codes = node.cut, rules.n_codes, 0
+
+    column, gap = scratch.column, table.gaps[node.feature]
+    if sparse is None:
+        column = table.columns[node.feature]
+    first_level, has_ranks = table.first_levels[node.feature], gap < np.inf
+    low, high = table.low[first_level:], table.high[first_level:]
+    left_rows = sample.order[0][node.start : left.stop]
+    right_rows = sample.order[0][left.stop : node.stop]
+    if table.is_categorical[node.feature]:
+        against_gaps = right_rows if test.missing_left else left_rows
+        codes = growth.codes[rules.n_codes :]
+        test.n_codes = _list_categories(against_gaps, column, low, scratch.marks, codes)
+        test.threshold = np.nan
+        rules.n_codes += test.n_codes
+    elif has_ranks or node.has_gaps:
+        above = column[right_rows[0]]
+        for row in right_rows:
+            above = min(above, column[row])
+            if has_ranks and above == node.cut + 1:
+                break
+        if above == gap:
+            test.threshold = np.inf
+        elif has_ranks:
+            test.threshold = _between(high[signed(node.cut)], low[signed(above)])
+
+
+@jit(part=True)
+def _between(below: float, above: float) -> float:
+    """The middle, or for neighbouring floats the lower one."""
+    middle = below / 2 + above / 2
+    return middle if below <= middle < above else below
+
+
+@jit(part=True)
+def _list_categories(
+    rows: np.ndarray, column: np.ndarray, levels: np.ndarray, marks: np.ndarray, codes: np.ndarray
+) -> int:
+    """Write the codes that occur in `rows` to `codes`, and return how many there are."""
+    n_codes = 0
     for row in rows:
-        if not marks[column[row]]:
-            marks[column[row]] = True
-            codes[node.first_code + node.n_codes] = node.first_code << 32 | int(levels[column[row]])
-            node.n_codes += 1
+        rank = unsigned(column[row])
+        if not marks[rank]:
+            marks[rank], codes[n_codes] = True, levels[rank]
+            n_codes += 1
     for row in rows:
-        marks[column[row]] = False
+        marks[unsigned(column[row])] = False
+    return n_codes

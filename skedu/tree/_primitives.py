@@ -1,49 +1,14 @@
-"""What tree kernels are made of: a vector addition and random numbers."""
+"""What tree kernels are made of: whole-number types, random numbers and bisection."""
 
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, overload
 
-from skedu._core.jit import PART_OPTIONS, jit
+from skedu._core.jit import jit
 
 # An unsigned index spares the test for a negative one, which would count from the end.
 signed: Any = np.int64
 unsigned: Any = np.uint64
-
-
-def add_lanes(totals: np.ndarray, i: int, parts: np.ndarray, j: int) -> None:
-    """``totals[i] += parts[j]`` for arrays of four float64 columns, in one instruction."""
-    totals[i] += parts[j]
-
-
-@intrinsic
-def _add_vectors(context: Any, totals: Any, i: Any, parts: Any, j: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def row(k: int) -> Any:
-            data = context.make_array(signature.args[k])(context, builder, arguments[k]).data
-            vectors = builder.bitcast(data, ir.VectorType(ir.DoubleType(), 4).as_pointer())
-            return builder.gep(vectors, [arguments[k + 1]])
-
-        total = builder.fadd(builder.load(row(0), align=8), builder.load(row(2), align=8))
-        builder.store(total, row(0), align=8)
-        return context.get_dummy_value()
-
-    return types.none(totals, types.intp, parts, types.intp), generate
-
-
-@overload(add_lanes, jit_options=PART_OPTIONS, strict=False)
-def _compile_add_lanes(totals: Any, i: Any, parts: Any, j: Any) -> Any:
-    return lambda totals, i, parts, j: _add_vectors(totals, i, parts, j)
-
-
-def empty_lanes(n: int) -> np.ndarray:
-    """An (n, 4) array for `add_lanes`, placed so that no row straddles two cache lines."""
-    room = np.empty(4 * n + 3)
-    skip = -room.ctypes.data % 32 // 8
-    return room[skip : skip + 4 * n].reshape(n, 4)
 
 
 @jit(part=True)
@@ -59,3 +24,14 @@ def random_bits(seed: Any, k: Any) -> Any:
 def random_share(seed: Any, k: Any) -> float:
     """The same number, as a float in [0, 1)."""
     return np.int64(random_bits(seed, k) >> np.uint64(11)) * 2.0**-53
+
+
+@jit(part=True)
+def position_of(value: Any, ascending: np.ndarray, start: int, stop: int) -> int:
+    """Where `value` is in ``ascending[start:stop]``, if anywhere, by bisection."""
+    position, size = signed(start), signed(stop - start)
+    while size > 1:
+        half = size >> 1
+        position += half * (ascending[unsigned(position + half)] <= value)
+        size -= half
+    return position

@@ -8,22 +8,21 @@ from skedu.tree._structure import Tree
 
 
 @jit(borrows=True)
-def prune(nodes: np.ndarray, alpha: float) -> int:
-    """Make a leaf of each node that costs no more as one; return how many nodes are left.
+def prune(nodes: np.ndarray, alpha: float, cost: np.ndarray) -> None:
+    """Make a leaf of each node that costs no more as one; `cost` is room for each subtree's.
 
     Children come after their parent, so one pass backwards settles every subtree.
     """
     for i in range(len(nodes) - 1, -1, -1):
         node = nodes[i]
-        node.cost, node.n_nodes = node.impurity * node.weight / nodes[0].weight + alpha, 1
+        cost[i] = node.impurity * node.weight / nodes[0].weight + alpha
         if node.left != NOTHING:
-            left, right = nodes[node.left], nodes[node.left + 1]
+            of_children = cost[node.left] + cost[node.left + 1]
             # An alpha from the pruning path is an exact tie, but for rounding.
-            if node.cost <= (left.cost + right.cost) * (1 + 1e-13):
+            if cost[i] <= of_children * (1 + 1e-13):
                 node.left = NOTHING
             else:
-                node.cost, node.n_nodes = left.cost + right.cost, 1 + left.n_nodes + right.n_nodes
-    return nodes[0].n_nodes
+                cost[i] = of_children
 
 
 def pruning_path(tree: Tree) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-#: One entry of an array of `NODE` or `SETTINGS`, read and written as ``node.depth``.
+#: One entry of an array of `NODE`, `GROWN` or `SETTINGS`, read and written as ``node.depth``.
 Record = Any
 
 SQUARED_ERROR, GINI, ENTROPY, POISSON, ABSOLUTE_ERROR = range(5)
@@ -23,6 +23,9 @@ CRITERIA = {
     "poisson": POISSON,
     "absolute_error": ABSOLUTE_ERROR,
 }
+
+#: Which of the waiting nodes is split next.
+NEWEST_FIRST, BEST_FIRST, LARGEST_FIRST = range(3)
 
 #: The four lanes of a row or a histogram cell: sums of w, 1, w y and w y².
 WEIGHT, COUNT, SUM, SQUARES = range(4)
@@ -39,60 +42,86 @@ def record_type(**fields: type) -> np.dtype:
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
+#: A node that is being worked on.
 NODE = record_type(
-    # Where it is: it holds the rows order[start:stop], and its right child is left + 1.
+    # Where it is: it holds the rows order[start:stop], and is grown[id].
     seed=np.uint64,
     start=np.int32,
     stop=np.int32,
     depth=np.int32,
-    parent=np.int32,
-    left=np.int32,
+    id=np.int32,
     # What is in it.
     weight=np.float64,
     count=np.float64,
     impurity=np.float64,
     lane_mean=np.float64,  # the mean of the SUM lane
+    constant=np.uint64,  # a bit for each of the first features that is known not to vary
     n_sums=np.int32,  # how many classes or outputs a split must keep sums of
     histogram=np.int32,  # which of the stored histograms is its own, if any
-    subtract_from=np.int32,  # the parent's histogram, which less this one is the sibling's
     is_open=np.bool_,  # whether the stopping rules allow a split
     is_scalar=np.bool_,  # whether the SUM lane alone decides the split
-    # Its best split: ranks up to `cut` go left, or else `cut` listed categories do.
+    # Its best split: entries up to `cut` go left, or else `cut` listed categories do.
+    has_gaps=np.bool_,
     missing_left=np.bool_,
-    gain=np.float64,
-    threshold=np.float64,
-    weight_left=np.float64,
     feature=np.int32,
     draw=np.int32,  # how many features were drawn before this one
-    cut=np.int32,
+    cut=np.float64,
+    gain=np.float64,
+    priority=np.float64,
+)
+
+#: What is kept of a node. Its right child is left + 1.
+GROWN = record_type(
+    weight=np.float64,
+    count=np.float64,
+    impurity=np.float64,
+    threshold=np.float64,
+    start=np.int32,
+    stop=np.int32,
+    depth=np.int32,
+    left=np.int32,
+    feature=np.int32,
+    first_code=np.int32,
     n_codes=np.int32,
-    first_code=np.int64,
-    # Once it is grown: the size and cost of its subtree, and its number in the finished tree.
-    n_nodes=np.int32,
-    number=np.int32,
-    cost=np.float64,
+    missing_left=np.bool_,
 )
 
 #: Compiled code gets `settings`, an array of one such record, and calls that record `rules`.
 SETTINGS = record_type(
+    # The tree's parameters.
     criterion=np.int64,
     max_depth=np.int64,
+    max_nodes=np.int64,
     max_features=np.int64,
     min_samples_split=np.float64,
     min_samples_leaf=np.float64,
     min_weight_fraction=np.float64,
     min_decrease=np.float64,
-    random_splits=np.bool_,
-    # Storing a histogram pays for nodes of this many rows, and there is room for this many.
+    # How the work is arranged. It is counted in values visited.
+    turns=np.int64,  # NEWEST_FIRST, BEST_FIRST or LARGEST_FIRST
+    work_for_a_row=np.int64,
+    work_for_a_node=np.int64,
+    work_in_a_call=np.int64,
+    work_worth_sharing=np.int64,
+    rows_in_a_branch=np.int64,  # LARGEST_FIRST leaves smaller nodes waiting, for threads to grow
+    most_rows_for_trials=np.int64,
     min_histogram_rows=np.int64,
-    max_histograms=np.int64,
-    # These change as the tree grows.
-    min_weight_leaf=np.float64,
+    stored_share=np.float64,  # of the features
+    most_categories=np.int64,
+    # What the root holds.
+    n_outputs=np.int64,
     whole_weights=np.bool_,  # then sums of weights are exact
-    centre=np.float64,  # the mean from which the root's lanes measure y
+    centre=np.float64,  # the mean from which its lanes measure y
+    root_weight=np.float64,
+    root_impurity=np.float64,
+    # What the search of the new nodes will take.
+    work_of_search=np.float64,
+    # How much of each array of the `Growth` is in use.
+    n_new=np.int64,
+    n_waiting=np.int64,
     n_nodes=np.int64,
-    n_histograms=np.int64,
     n_codes=np.int64,
+    n_free=np.int64,
 )
 
 
@@ -108,34 +137,70 @@ class Sample(NamedTuple):
     #: Where one sum is not enough, the row also adds ``amounts[row, o]`` to ``slots[row, o]``.
     slots: np.ndarray
     amounts: np.ndarray
-    #: The node that holds each row; kept up for sparse data only.
+    #: The start of the node that holds each row; kept up for sparse data only.
     node_of: np.ndarray
-    #: x log x for small whole numbers.
-    x_log_x: np.ndarray
+    #: From a node's start on: the ranks of the categories that its best split sends left.
+    listed: np.ndarray
+
+
+class Growth(NamedTuple):
+    """A tree, or one branch of it, while it grows."""
+
+    settings: np.ndarray
+    #: The latest nodes (the root, or a smaller and a larger child), and at `PARENT` their parent.
+    new: np.ndarray
+    #: Their sum for each slot.
+    totals: np.ndarray
+    #: The nodes whose best split is known, but not yet made.
+    waiting: np.ndarray
+    #: Every node so far, with its weight in each class or its prediction for each output.
+    grown: np.ndarray
+    values: np.ndarray
+    #: The categories that the grown nodes' splits name.
+    codes: np.ndarray
+    #: The stored histograms, and the numbers of those that no node owns.
+    histograms: np.ndarray
+    free: np.ndarray
+
+
+PARENT = 2
 
 
 class Scratch(NamedTuple):
-    """One thread's working space for the search."""
+    """One thread's working space."""
 
-    # For each of the node's entries in the current column.
+    # For each of the node's entries in the current column, or in four of them.
     rows: np.ndarray
-    ranks: np.ndarray
+    entries: np.ndarray
     bins: np.ndarray
     next_entry: np.ndarray
-    # For each bin.
+    quads: np.ndarray
+    # For each row: its entry in a sparse column, or its side of a split on categories.
+    column: np.ndarray
+    # For each bin or category.
+    first_entry: np.ndarray
+    marks: np.ndarray
+    # For each slot.
+    slot_of: np.ndarray
+    left_sums: np.ndarray
+    # The features still to draw from, and the places that the draws have disturbed.
+    features: np.ndarray
+    picks: np.ndarray
+    # Four features that are tried together, and when each was drawn.
+    four_features: np.ndarray
+    four_draws: np.ndarray
+
+
+class Bins(NamedTuple):
+    """One thread's histogram of one column. Only the search for best splits has one."""
+
     cells: np.ndarray
     sums: np.ndarray
-    first_entry: np.ndarray
+    left: np.ndarray
     rank_of_bin: np.ndarray
     ascending: np.ndarray
     reordered: np.ndarray
     keys: np.ndarray
-    # For each class or output.
-    left: np.ndarray
-    total: np.ndarray
     # A bitmap of ranks, and how many bits are set before each of its words.
     bitmap: np.ndarray
     bits_before: np.ndarray
-    # The features still to draw from, and the places that the draws have disturbed.
-    features: np.ndarray
-    picks: np.ndarray

@@ -1,22 +1,19 @@
 """A fitted tree, as arrays with scikit-learn's names."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
 from skedu._core.features import Matrix
-from skedu._core.jit import jit
 from skedu._core.persistence import Persistent
 from skedu.tree._stack import as_stacks, decision_paths, find_leaves
 from skedu.tree._state import NOTHING, record_type
-from skedu.tree._traversal import fill_ancestry, note_low_codes
+from skedu.tree._traversal import fill_ancestry
 
 # What a row needs at every node is kept apart from the details, so that more of it fits the cache.
 _SPLIT = record_type(threshold=np.float64, feature=np.int32, right=np.int32)
 _DETAILS = record_type(left=np.int32, first_code=np.int32, n_codes=np.int32, missing_left=np.bool_)
 _STATISTICS = np.dtype([("impurity", np.float64), ("weight", np.float64), ("count", np.int64)])
-_UNDEFINED = -2
+UNDEFINED = -2
 _NO_CODES = np.empty(0)
 
 
@@ -175,79 +172,17 @@ def single_leaf(value: np.ndarray, n_features: int, weight: np.ndarray) -> Tree:
     """A tree that predicts `value` for every row."""
     tree = Tree()
     tree.n_features, tree.max_depth, tree.codes = n_features, 0, _NO_CODES
-    tree.splits = np.array([(_UNDEFINED, _UNDEFINED, NOTHING)], _SPLIT)
+    tree.splits = np.array([(UNDEFINED, UNDEFINED, NOTHING)], _SPLIT)
     tree.details = np.array([(NOTHING, 0, 0, False)], _DETAILS)
     tree.statistics = np.array([(0.0, weight.sum(), len(weight))], _STATISTICS)
     tree.n_classes, tree.value = np.array([len(value)]), value.reshape(1, 1, -1)
     return tree
 
 
-def finished_tree(grower: Any, nodes: np.ndarray, n_kept: int) -> Tree:
-    """Copy the nodes that pruning has kept out of a grower's working space."""
+def empty_tree(n_nodes: int, n_features: int) -> Tree:
+    """A tree whose nodes, `value` and sizes are still to be filled in."""
     tree = Tree()
-    tree.n_features = grower.n_features
-    tree.splits, tree.details = np.empty(n_kept, _SPLIT), np.zeros(n_kept, _DETAILS)
-    tree.statistics = np.empty(n_kept, _STATISTICS)
-    tree.codes = _NO_CODES
-    if grower.has_categories:
-        tree.codes = (np.sort(grower.codes[: grower.rules["n_codes"]]) & 0xFFFFFFFF).astype(float)
-    value = np.empty((n_kept, grower.n_slots))
-    y_unit = grower.y_unit if grower.n_classes is None else 0.0
-    units = y_unit, grower.weight_unit, grower.impurity_unit
-    records = tree.splits, tree.details, tree.statistics
-    tree.max_depth = _copy_nodes(nodes, grower.values, units, *records, value)
-    if grower.has_categories:
-        note_low_codes(tree.splits, tree.details, tree.codes)
-
-    if grower.n_classes is None:
-        tree.n_classes, tree.value = np.ones(grower.n_slots, np.intp), value[:, :, None]
-    elif len(grower.n_classes) == 1:
-        tree.n_classes, tree.value = grower.n_classes, value[:, None]
-    else:
-        tree.n_classes = grower.n_classes
-        exists = np.arange(tree.n_classes.max()) < tree.n_classes[:, None]
-        tree.value = np.zeros((n_kept, *exists.shape))
-        tree.value[:, exists] = value
+    tree.n_features, tree.codes = n_features, _NO_CODES
+    tree.splits, tree.details = np.empty(n_nodes, _SPLIT), np.zeros(n_nodes, _DETAILS)
+    tree.statistics = np.empty(n_nodes, _STATISTICS)
     return tree
-
-
-@jit(borrows=True)
-def _copy_nodes(
-    nodes: np.ndarray,
-    sums: np.ndarray,
-    units: tuple[float, float, float],
-    splits: np.ndarray,
-    details: np.ndarray,
-    statistics: np.ndarray,
-    value: np.ndarray,
-) -> int:
-    """Number the nodes depth first and write them out in the caller's units; return the depth."""
-    y_unit, weight_unit, impurity_unit = units
-    for i in range(len(nodes) - 1, -1, -1):
-        node = nodes[i]
-        node.number, node.n_nodes = NOTHING if i else 0, 1
-        if node.left != NOTHING:
-            node.n_nodes += nodes[node.left].n_nodes + nodes[node.left + 1].n_nodes
-    depth = 0
-    for i in range(len(nodes)):
-        node = nodes[i]
-        if node.number == NOTHING:  # below a pruned node
-            continue
-        depth = max(depth, node.depth)
-        split, detail, numbers = splits[node.number], details[node.number], statistics[node.number]
-        numbers["impurity"] = node.impurity * impurity_unit
-        numbers["weight"], numbers["count"] = node.weight * weight_unit, node.count
-        divisor, source, target = 1 / y_unit if y_unit else node.weight, sums[i], value[node.number]
-        for k in range(len(source)):
-            target[k] = source[k] / divisor
-        if node.left == NOTHING:
-            detail["left"] = split["right"] = NOTHING
-            split["feature"] = split["threshold"] = _UNDEFINED
-        else:
-            left, right = nodes[node.left], nodes[node.left + 1]
-            detail["left"] = left.number = node.number + 1
-            split["right"] = right.number = left.number + left.n_nodes
-            split["feature"], split["threshold"] = node.feature, node.threshold
-            detail["first_code"], detail["n_codes"] = node.first_code, node.n_codes
-            detail["missing_left"] = node.missing_left
-    return depth

@@ -1,189 +1,140 @@
-"""Turning each column into ranks, once for all the trees of a fit.
+"""The training rows as the grower reads them, made once for all the trees of a fit.
 
-A split depends only on the order of a column's values. So a value is replaced by its position
-among the column's distinct values, its *levels*; a gap gets the rank after the last level.
-Binning only makes the levels coarser.
+The best split depends only on the order of a column's values. So a value is replaced by its *rank*
+among the column's distinct values, its *levels*; a gap gets the rank after the last level. Binning
+only makes the levels coarser. Random splits need no order, and keep plain numbers as they are.
 """
 
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from skedu._core.features import Matrix
-from skedu._core.jit import jit
 from skedu._core.threads import blocks, map_in_threads
+from skedu.tree._ranking import Levels, rank_dense, rank_sparse
 
-_VALUES_IN_A_BLOCK = 2**17
+_VALUES_IN_A_BLOCK = 2**14
+_VALUES_WORTH_THREADS = 2**17
+#: A column's histograms are worth storing if it has this many rows for each level.
+_ROWS_FOR_A_STORED_LEVEL = 16
 
 
 class Table(NamedTuple):
-    """The training rows as ranks."""
+    """Each row's *entry* in each column: its rank, or its value."""
 
-    #: ``ranks[feature, row]``; empty for sparse data.
-    ranks: np.ndarray
-    #: Where each feature's levels start in `low` and `high`. Its last level stands for gaps.
-    offsets: np.ndarray
+    #: ``columns[feature, row]``; empty for sparse data.
+    columns: np.ndarray
+    #: Each feature's entry for a gap: its number of levels, or infinity if it has no ranks.
+    gaps: np.ndarray
+    is_categorical: np.ndarray
+    #: Where each feature's levels start in `low` and `high`.
+    first_levels: np.ndarray
     #: The smallest and the largest value of each level, which differ only for a bin.
     low: np.ndarray
     high: np.ndarray
-    is_categorical: np.ndarray
+    #: Where each feature's cells start in a stored histogram. One with many levels has none.
+    first_cells: np.ndarray
+    #: Whether the data is dense, with no category or gap.
+    is_plain: bool
 
 
-class SparseRanks(NamedTuple):
-    """The ranks of a sparse matrix's stored entries, column by column."""
+class SparseColumns(NamedTuple):
+    """The entries that a sparse matrix stores, column by column."""
 
     pointers: np.ndarray
     rows: np.ndarray
-    ranks: np.ndarray
-    #: The rank of 0 in each column.
-    zero_rank: np.ndarray
+    entries: np.ndarray
+    #: Each feature's entry for 0.
+    zeros: np.ndarray
 
 
-def rank_columns(
-    X: Matrix, weight: np.ndarray, is_categorical: np.ndarray, max_bins: int | None
-) -> tuple[Table, SparseRanks | None]:
-    """Rank X's columns, with at most `max_bins` levels of about equal weight for numbers."""
-    limits = np.where(is_categorical, X.shape[0] + 1, max_bins or X.shape[0] + 1)
+def read_columns(
+    X: Matrix, weight: np.ndarray, is_categorical: np.ndarray, max_bins: int | None, splitter: str
+) -> tuple[Table, SparseColumns | None]:
+    """Read X, with at most `max_bins` levels of about equal weight in a column of numbers."""
+    n_rows = X.shape[0]
+    #: The most levels that each column may have; 0 leaves its values as they are.
+    limits = np.where(is_categorical, n_rows + 1, min(max_bins or n_rows + 1, n_rows + 1))
+    if splitter == "random" and max_bins is None:
+        limits[~is_categorical] = 0
+    kind = np.float64 if splitter == "random" else _type_of_ranks(X, is_categorical, max_bins)
+
+    columns: np.ndarray
     if sparse.issparse(X):
-        return _rank_sparse(sparse.csc_array(X), weight, limits)
+        columns = np.empty((0, 0), kind)
+        stored, (counts, low, high) = _read_sparse(sparse.csc_array(X), weight, limits, kind)
+        first_levels = counts.cumsum() - counts
+    else:
+        columns, stored = np.empty(X.shape[::-1], kind), None
+        first_levels, (counts, low, high) = _read_dense(X, weight, limits, columns)
+    first_cells = np.zeros(len(counts) + 1, np.intp)
+    np.cumsum((counts + 1) * (counts * _ROWS_FOR_A_STORED_LEVEL <= n_rows), out=first_cells[1:])
+    gaps = np.where(limits, counts, np.inf)
+    is_plain = stored is None and not is_categorical.any() and (columns.max(axis=1) < gaps).all()
+    levels = first_levels, low, high
+    return Table(columns, gaps, is_categorical, *levels, first_cells, bool(is_plain)), stored
+
+
+def _type_of_ranks(X: Matrix, is_categorical: np.ndarray, max_bins: int | None) -> type:
+    """Bytes are quicker to count. Only bins get them, as each type is compiled anew."""
+    if max_bins is None or max_bins > 255 or sparse.issparse(X):
+        return np.uint32
+    return np.uint32 if (X[:, is_categorical] >= 255).any() else np.uint8
+
+
+def _read_dense(
+    X: np.ndarray, weight: np.ndarray, limits: np.ndarray, columns: np.ndarray
+) -> tuple[np.ndarray, Levels]:
+    """Fill in `columns`; return where each one's levels start, and the levels."""
     n_rows, n_features = X.shape
-    ranks = np.empty((n_features, n_rows), np.uint32)
+    first_levels, counts = np.zeros((2, n_features), np.intp)
+    low = np.empty(limits.sum())  # it takes up memory only as far as it is filled
+    high = np.empty_like(low) if ((limits > 0) & (limits < n_rows)).any() else low
+    n_levels, lock = 0, threading.Lock()
 
-    def rank_block(block: slice) -> tuple[np.ndarray, ...]:
-        columns = np.array(X[:, block].T, dtype=np.float64, order="C")
-        order = np.empty(columns.shape, np.intp)
-        unsorted = np.empty(len(columns), np.bool_)
-        _order_whole_numbers(columns, order, unsorted, np.empty(n_rows + 2, np.intp))
-        if unsorted.any():
-            order[unsorted] = _argsort(columns[unsorted])
-        order += np.arange(0, columns.size, n_rows)[:, None]
-        pointers = np.arange(0, columns.size + 1, n_rows)
-        weights = np.tile(weight, len(columns)) if max_bins else weight
-        found = ranks[block].ravel()
-        return _levels(columns.ravel(), order.ravel(), pointers, weights, limits[block], found)
+    def rank(features: np.ndarray) -> None:
+        nonlocal n_levels
+        values = np.ascontiguousarray(X.T[features], np.float64)
+        ranks = np.empty(values.shape, columns.dtype)
+        found = rank_dense(values, weight, limits[features], ranks)
+        with lock:
+            start, n_levels = n_levels, n_levels + len(found.low)
+        columns[features], counts[features] = ranks, found.counts
+        first_levels[features] = start + found.counts.cumsum() - found.counts
+        low[start:][: len(found.low)], high[start:][: len(found.low)] = found.low, found.high
 
-    parts = map_in_threads(rank_block, blocks(n_features, max(_VALUES_IN_A_BLOCK // n_rows, 1)))
-    counts, low, high = zip(*parts, strict=True)
-    lowest = np.concatenate(low)
-    offsets = np.concatenate([[0], *counts]).cumsum()
-    highest = np.concatenate(high) if max_bins else lowest
-    return Table(ranks, offsets, lowest, highest, is_categorical), None
-
-
-def _argsort(columns: np.ndarray) -> np.ndarray:
-    """NumPy's vectorised sort gives up on NaN. X has no infinity, so that can stand in."""
-    return np.fmin(columns, np.inf, out=columns).argsort(axis=1)
+    if not limits.all():
+        for rows in blocks(n_rows, _VALUES_IN_A_BLOCK // n_features + 64):
+            _with_infinite_gaps(X[rows].T, columns[:, rows])
+    ranked = np.flatnonzero(limits)
+    parts = [ranked[block] for block in blocks(len(ranked), _VALUES_IN_A_BLOCK // n_rows or 1)]
+    map_in_threads(rank, parts, None if X.size >= _VALUES_WORTH_THREADS else 1)
+    return first_levels, Levels(counts, low[:n_levels], high[:n_levels])
 
 
-def _rank_sparse(X: Any, weight: np.ndarray, limits: np.ndarray) -> tuple[Table, SparseRanks]:
-    # Each column gets one more entry, which stands for all of its zeros.
+def _read_sparse(
+    X: Any, weight: np.ndarray, limits: np.ndarray, kind: type
+) -> tuple[SparseColumns, Levels]:
     n_features, ends = X.shape[1], X.indptr[1:]
+    layout = X.indptr.astype(np.intp), X.indices.astype(np.uint32)
+    if not limits.any():
+        entries = _with_infinite_gaps(X.data, np.empty(X.nnz))
+        no_levels = Levels(np.zeros(n_features, np.intp), *np.empty((2, 0)))
+        return SparseColumns(*layout, entries, np.zeros(n_features)), no_levels
+
+    # Each column gets one more entry, which stands for all of its zeros.
     pointers = X.indptr + np.arange(n_features + 1)
-    values = np.insert(X.data.astype(np.float64), ends, 0.0)
-    column = np.repeat(np.arange(n_features), np.diff(pointers))
-    weights = np.insert(weight[X.indices], ends, 0.0)
     zeros = pointers[1:] - 1
-    weights[zeros] = np.maximum(weight.sum() - np.bincount(column, weights), 0)
-
-    order = np.argsort(values)
-    order = order[np.argsort(column[order] * len(order) + np.arange(len(order)))]
-    ranks = np.empty(len(values), np.uint32)
-    counts, low, high = _levels(values, order, pointers, weights, limits, ranks)
-    offsets = np.concatenate([[0], counts]).cumsum()
-    table = Table(np.empty((0, 0), np.uint32), offsets, low, high, np.zeros(n_features, np.bool_))
-    return table, SparseRanks(
-        X.indptr.astype(np.intp), X.indices.astype(np.uint32), np.delete(ranks, zeros), ranks[zeros]
-    )
+    values = np.insert(X.data.astype(np.float64, copy=False), ends, 0.0)
+    weights = np.insert(weight[X.indices], ends, 0.0)
+    weights[zeros] = np.maximum(weight.sum() - np.add.reduceat(weights, pointers[:-1]), 0)
+    ranks: np.ndarray = np.empty(len(values), kind)
+    levels = rank_sparse(values, pointers, weights, limits, ranks)
+    return SparseColumns(*layout, np.delete(ranks, zeros), ranks[zeros]), levels
 
 
-def _levels(
-    values: np.ndarray,
-    order: np.ndarray,
-    pointers: np.ndarray,
-    weights: np.ndarray,
-    limits: np.ndarray,
-    ranks: np.ndarray,
-) -> tuple[np.ndarray, ...]:
-    """Fill in `ranks`; return each column's number of levels, and the levels' two ends."""
-    counts = np.empty(len(limits), np.intp)
-    low, high = np.empty((2, (np.minimum(np.diff(pointers), limits) + 1).sum()))
-    n_levels = _assign_ranks(values, order, pointers, weights, limits, ranks, counts, low, high)
-    return counts, low[:n_levels].copy(), high[:n_levels].copy()
-
-
-@jit(borrows=True)
-def _order_whole_numbers(
-    columns: np.ndarray, order: np.ndarray, unsorted: np.ndarray, starts: np.ndarray
-) -> None:
-    """Counting sort for the columns of small whole numbers; flag the others as `unsorted`."""
-    n_rows = columns.shape[1]
-    for j in range(len(columns)):
-        column = columns[j]
-        low = high = column[0]
-        i = 0
-        while i < n_rows and column[i] == np.floor(column[i]) and high - low < n_rows:
-            low, high = min(low, column[i]), max(high, column[i])
-            i += 1
-        unsorted[j] = i < n_rows or high - low >= n_rows
-        if unsorted[j]:
-            continue
-        for k in range(int(high - low) + 2):
-            starts[k] = 0
-        for i in range(n_rows):
-            starts[int(column[i] - low) + 1] += 1
-        for k in range(int(high - low)):
-            starts[k + 1] += starts[k]
-        for i in range(n_rows):
-            k = int(column[i] - low)
-            order[j, starts[k]] = i
-            starts[k] += 1
-
-
-@jit(borrows=True)
-def _assign_ranks(
-    values: np.ndarray,
-    order: np.ndarray,
-    pointers: np.ndarray,
-    weights: np.ndarray,
-    limits: np.ndarray,
-    ranks: np.ndarray,
-    counts: np.ndarray,
-    low: np.ndarray,
-    high: np.ndarray,
-) -> int:
-    """Walk up each column, and open a level at a new value once the last level is full."""
-    level = -1
-    for j in range(len(limits)):
-        start, stop = pointers[j], pointers[j + 1]
-        while stop > start and np.isnan(values[order[stop - 1]]):
-            stop -= 1
-        n_values, weight_left = 1, 0.0
-        if stop - start > limits[j]:
-            weight_left = weights[order[start]]
-            for i in range(start + 1, stop):
-                n_values += values[order[i]] != values[order[i - 1]]
-                weight_left += weights[order[i]]
-        binned = n_values > limits[j]
-
-        first, room = level + 1, 0.0
-        for i in range(start, stop):
-            value = values[order[i]]
-            if i == start or value != high[level]:
-                bins_left = limits[j] - (level + 1 - first)
-                if bins_left > 0 and (room <= 1e-9 * weight_left or n_values <= bins_left):
-                    level += 1
-                    low[level] = value
-                    room = weight_left / bins_left
-                high[level] = value
-                n_values -= 1
-            if binned:
-                room -= weights[order[i]]
-                weight_left -= weights[order[i]]
-            ranks[order[i]] = level - first
-        level += 1
-        low[level] = high[level] = np.nan
-        for i in range(stop, pointers[j + 1]):
-            ranks[order[i]] = level - first
-        counts[j] = level + 1 - first
-    return level + 1
+def _with_infinite_gaps(values: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """A gap comes after every value, as its rank would. X itself holds no infinity."""
+    return np.fmin(values, np.inf, out=out)

@@ -12,8 +12,7 @@ import numpy as np
 
 from skedu._core.jit import jit
 from skedu._core.prefetch import prefetch
-from skedu.tree._histograms import position_of
-from skedu.tree._primitives import signed, unsigned
+from skedu.tree._primitives import position_of, signed, unsigned
 from skedu.tree._state import Record
 
 #: This many rows go down a tree together.

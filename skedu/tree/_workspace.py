@@ -1,125 +1,213 @@
-"""Setting up a grower: its settings, its working space, and the rows of each new tree."""
+"""The arrays in which one thread runs the growth loop."""
 
-import math
-from numbers import Integral
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from skedu._core.jit import jit
+from skedu.tree import _loop
 from skedu.tree._histograms import CROWDED_BINS
-from skedu.tree._primitives import empty_lanes, unsigned
-from skedu.tree._state import COUNT, NOTHING, SETTINGS, SQUARES, SUM, WEIGHT, Sample, Scratch
+from skedu.tree._medians import Chain
+from skedu.tree._quads import empty_quads
+from skedu.tree._state import (
+    ABSOLUTE_ERROR,
+    GROWN,
+    NEWEST_FIRST,
+    NODE,
+    NOTHING,
+    Bins,
+    Growth,
+    Record,
+    Sample,
+    Scratch,
+)
+from skedu.tree._table import SparseColumns, Table
+from skedu.tree._tosses import GAIN
+from skedu.tree._trials import MOST_ROWS_FOR_TRIALS
 
-_X_LOG_X = np.arange(2**14) * np.log2(np.maximum(np.arange(2**14), 1))
-
-
-def count_features(max_features: Any, n_features: int) -> int:
-    """How many features a node draws."""
-    if max_features is None:
-        return n_features
-    if isinstance(max_features, str):
-        return max(int((math.sqrt if max_features == "sqrt" else math.log2)(n_features)), 1)
-    if isinstance(max_features, Integral):
-        return min(int(max_features), n_features)
-    return max(int(max_features * n_features), 1)
-
-
-def new_settings(model: Any, n_rows: int, max_features: int) -> np.ndarray:
-    """A tree's parameters as one record, with shares of the rows turned into counts."""
-
-    def rows(limit: Any) -> int:
-        return int(limit) if isinstance(limit, Integral) else math.ceil(limit * n_rows)
-
-    settings = np.zeros(1, SETTINGS)
-    rules = settings[0]
-    rules["max_depth"] = min(model.max_depth or 2**31, 2**31)
-    rules["max_features"] = max_features
-    rules["min_samples_leaf"] = rows(model.min_samples_leaf)
-    rules["min_samples_split"] = max(
-        rows(model.min_samples_split), 2 * rows(model.min_samples_leaf)
-    )
-    rules["min_weight_fraction"] = model.min_weight_fraction_leaf
-    rules["random_splits"] = model.splitter == "random"
-    return settings
+_FIRST_WAITING = 64
+_FIRST_HISTOGRAMS = 4
 
 
-def new_sample(n_rows: int, n_outputs: int, *, is_sparse: bool) -> Sample:
-    """Room for `load_sample` to fill."""
-    return Sample(
-        order=np.empty((1, n_rows), np.uint32),
-        y=np.empty((n_rows, n_outputs)),
-        lanes=empty_lanes(n_rows + 1),
-        slots=np.zeros((n_rows + 1, n_outputs), np.uint32),
-        amounts=np.zeros((n_rows + 1, n_outputs)),
-        node_of=np.empty(n_rows * is_sparse, np.int32),
-        x_log_x=_X_LOG_X,
-    )
+class Sizes(NamedTuple):
+    """What decides the arrays' lengths."""
+
+    n_rows: int
+    n_slots: int
+    #: The most levels of any column, with its gaps.
+    n_levels: int
+    #: The nodes to make room for at first. Memory costs little until it is written to.
+    n_nodes: int
 
 
-def new_scratch(
-    n_rows: int, n_levels: int, n_slots: int, n_features: int, always_tabulated: bool
-) -> Scratch:
-    """Room for one thread to search any node, in any column."""
-    n, n_bins = n_rows + 1, n_levels + 1
+class Workspace:
+    """A `growth`, which is extended on demand, and the scratch arrays of its steps."""
+
+    def __init__(
+        self, table: Table, sparse: SparseColumns | None, settings: np.ndarray, sizes: Sizes
+    ) -> None:
+        self.table, self.sparse, self.sizes = table, sparse, sizes
+        self.rules = settings[0]
+        self.growth = Growth(
+            settings=settings,
+            new=np.zeros(3, NODE),
+            totals=np.zeros((2, sizes.n_slots + 1)),
+            waiting=np.empty(_FIRST_WAITING, NODE),
+            grown=np.empty(sizes.n_nodes, GROWN),
+            values=np.empty((sizes.n_nodes, sizes.n_slots)),
+            codes=np.empty(0, np.int64),
+            histograms=np.empty((0, table.first_cells[-1], 4)),
+            free=np.empty(0, np.intp),
+        )
+        self.all_features = 0, len(table.gaps)
+        self.scratch = _new_scratch(table, sizes)
+        is_random = table.columns.dtype == np.float64
+        self.bins = None if is_random else _new_bins(table, sparse, sizes)
+        self.tosses = np.zeros((GAIN + 1, 4)) if is_random else None
+        self.chain: Chain | None = None
+
+    def run(
+        self,
+        step: int,
+        sample: Sample,
+        features: tuple[int, int] | None = None,
+        growth: Growth | None = None,
+    ) -> int:
+        """Call the loop from `step` on; `growth` is another workspace's, to help in its search."""
+        growth = growth or self.growth
+        uses_medians = growth.settings["criterion"][0] == ABSOLUTE_ERROR
+        if uses_medians and self.chain is None:
+            self.chain = Chain.for_rows(self.sizes.n_rows)
+        return _loop.grow(
+            step,
+            features or self.all_features,
+            self.table,
+            sample,
+            growth,
+            self.scratch,
+            self.bins,
+            self.tosses,
+            self.sparse,
+            self.chain if uses_medians else None,
+        )
+
+    def make_room(self, n_nodes: int = 2, n_codes: int = 0) -> None:
+        """Extend whatever could not take another split, or these nodes and codes."""
+        rules, growth = self.rules, self.growth
+        n_nodes += rules["n_nodes"]
+        n_codes += rules["n_codes"] + rules["most_categories"]
+        self.growth = growth._replace(
+            waiting=_with_room(growth.waiting, rules["n_waiting"] + 1),
+            grown=_with_room(growth.grown, n_nodes),
+            values=_with_room(growth.values, n_nodes),
+            codes=_with_room(growth.codes, n_codes),
+        )
+        if rules["stored_share"] and not rules["n_free"]:
+            self._add_histograms()
+
+    def _add_histograms(self) -> None:
+        n_old, n_cells, _ = self.growth.histograms.shape
+        n_new = 2 * n_old or _FIRST_HISTOGRAMS
+        histograms = empty_quads(n_new * n_cells).reshape(n_new, n_cells, 4)
+        histograms[:n_old] = self.growth.histograms
+        self.growth = self.growth._replace(
+            histograms=histograms, free=np.arange(n_new)[::-1].copy()
+        )
+        self.rules["n_free"] = n_new - n_old
+
+    def clear(self) -> None:
+        """Make ready for a first node, which owns histogram 0 if any are stored."""
+        rules = self.rules
+        if rules["stored_share"]:
+            if not len(self.growth.free):
+                self._add_histograms()
+            free = self.growth.free
+            free[:], rules["n_free"] = np.arange(len(free))[::-1], len(free) - 1
+        rules["n_nodes"], rules["n_codes"], rules["n_waiting"] = 1, 0, 0
+
+    def start_branch(self, trunk: "Workspace", node: Record) -> None:
+        """Take over one of the trunk's waiting nodes, as the first node here."""
+        self.growth.settings[:] = trunk.growth.settings
+        self.clear()
+        growth, rules = self.growth, self.rules
+        rules["turns"], rules["n_waiting"] = NEWEST_FIRST, 1
+        rules["work_worth_sharing"] = rules["work_in_a_call"]
+        growth.waiting[0], growth.values[0] = node, trunk.growth.values[node["id"]]
+        growth.grown[0] = trunk.growth.grown[node["id"]]
+        growth.waiting["id"][0] = 0
+        if node["histogram"] != NOTHING:
+            growth.histograms[0] = trunk.growth.histograms[node["histogram"]]
+            growth.waiting["histogram"][0] = 0
+
+    def graft(self, branch: "Workspace", node: Record) -> None:
+        """Add the nodes of a grown branch below the node that it started from."""
+        n_nodes, n_codes = self.rules["n_nodes"], self.rules["n_codes"]
+        grown, values, codes = branch.results()
+        self.make_room(len(grown), len(codes))
+        grown["left"] += (n_nodes - 1) * (grown["left"] != NOTHING)
+        grown["first_code"] += n_codes
+        self.growth.grown[node["id"]] = grown[0]
+        _copy_to(self.growth.grown[n_nodes:], grown[1:])
+        _copy_to(self.growth.values[n_nodes:], values[1:])
+        _copy_to(self.growth.codes[n_codes:], codes)
+        self.rules["n_nodes"] += len(grown) - 1
+        self.rules["n_codes"] += len(codes)
+
+    def results(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The grown nodes, their values and their codes."""
+        growth, n_nodes = self.growth, self.rules["n_nodes"]
+        return (
+            growth.grown[:n_nodes],
+            growth.values[:n_nodes],
+            growth.codes[: self.rules["n_codes"]],
+        )
+
+
+def _new_scratch(table: Table, sizes: Sizes) -> Scratch:
+    n, n_features, kind = sizes.n_rows + 1, len(table.gaps), table.columns.dtype
+    is_random = kind == np.float64
     return Scratch(
         rows=np.empty(n, np.uint32),
-        ranks=np.empty(n, np.uint32),
+        entries=np.empty(n, kind if is_random else np.uint32),
         bins=np.empty(n, np.uint32),
         next_entry=np.empty(n, np.int32),
-        cells=empty_lanes(n_bins + 3 * CROWDED_BINS),
-        sums=np.empty(max(2 * n, always_tabulated * n_bins * n_slots)),
-        first_entry=np.empty(n_bins, np.int32),
+        quads=empty_quads(n if is_random else MOST_ROWS_FOR_TRIALS),
+        column=np.empty(n, kind),
+        first_entry=np.empty(sizes.n_levels + 1, np.int32),
+        marks=np.zeros(sizes.n_levels, np.bool_),
+        slot_of=np.empty(sizes.n_slots, np.uint32),
+        left_sums=empty_quads(sizes.n_slots),
+        features=np.arange(n_features, dtype=np.uint32),
+        picks=np.empty(n_features, np.uint32),
+        four_features=np.empty(4, np.uint32),
+        four_draws=np.empty(4, np.intp),
+    )
+
+
+def _new_bins(table: Table, sparse: SparseColumns | None, sizes: Sizes) -> Bins:
+    n_bins = sizes.n_levels + 1
+    # The sums of these columns are tabulated however many they are.
+    n_tabulated = n_bins if sparse else int(table.gaps[table.is_categorical].max(initial=0)) + 1
+    return Bins(
+        cells=empty_quads(n_bins + 3 * CROWDED_BINS),
+        sums=np.empty(max(2 * sizes.n_rows + 2, n_tabulated * sizes.n_slots)),
+        left=np.empty(sizes.n_slots + 1),
         rank_of_bin=np.empty(n_bins, np.uint32),
         ascending=np.arange(n_bins, dtype=np.uint32),
         reordered=np.empty(n_bins, np.uint32),
         keys=np.empty(n_bins),
-        left=np.empty(n_slots + 1),
-        total=np.empty(n_slots + 1),
         bitmap=np.empty(n_bins // 64 + 2, np.int64),
         bits_before=np.empty(n_bins // 64 + 2, np.uint32),
-        features=np.arange(n_features),
-        picks=np.empty(n_features, np.intp),
     )
 
 
-@jit(borrows=True, fast_sums=True)
-def load_sample(
-    sample: Sample,
-    y: np.ndarray,
-    weight: np.ndarray,
-    copies: np.ndarray,
-    settings: np.ndarray,
-    nodes: np.ndarray,
-    seed: int,
-) -> tuple[int, float, float]:
-    """Make a root of the rows with weight; return their number, largest |y| and largest weight."""
-    root, rules, lanes = nodes[0], settings[0], sample.lanes
-    n_rows, n_whole, largest_y, largest_weight, total_weight, total = 0, 0, 0.0, 0.0, 0.0, 0.0
-    for row in range(len(y)):
-        sample.order[0, unsigned(n_rows)] = row
-        n_rows += weight[row] > 0
-        largest_weight = max(largest_weight, weight[row])
-    for row in range(len(y)):
-        n_whole += weight[row] == np.floor(weight[row])
-        total_weight += weight[row]
-        total += weight[row] * y[row, 0]
-    rules.whole_weights = n_whole == len(y) and total_weight < 2.0**53
-    rules.centre = centre = total / total_weight
-    for row in range(len(y)):
-        amount = weight[row] * (y[row, 0] - centre)
-        lanes[row, WEIGHT], lanes[row, COUNT] = weight[row], copies[row]
-        lanes[row, SUM], lanes[row, SQUARES] = amount, amount * (y[row, 0] - centre)
-    for o in range(y.shape[1]):
-        for row in range(len(y)):
-            sample.y[row, o] = y[row, o]
-            largest_y = max(largest_y, abs(y[row, o]))
-    for lane in range(4):
-        lanes[len(y), lane] = 0.0
-    for row in range(len(sample.node_of)):
-        sample.node_of[row] = 0 if weight[row] > 0 else NOTHING
+def _with_room(array: np.ndarray, length: int) -> np.ndarray:
+    if length <= len(array):
+        return array
+    longer = np.empty((2 * length, *array.shape[1:]), array.dtype)
+    _copy_to(longer, array)
+    return longer
 
-    root.seed, root.start, root.stop, root.depth = seed, 0, n_rows, 0
-    root.parent = root.histogram = NOTHING
-    rules.n_nodes, rules.n_histograms, rules.n_codes = 1, 0, 0
-    return n_rows, largest_y, largest_weight
+
+def _copy_to(target: np.ndarray, source: np.ndarray) -> None:
+    """NumPy copies records field by field, and bytes in one go."""
+    target[: len(source)].view(np.uint8)[:] = source.view(np.uint8)

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import xlogy
 
-from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor, _grower
+from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor, _grower, _table
 
 CRITERIA = ["gini", "entropy", "squared_error", "absolute_error", "poisson"]
 
@@ -154,23 +154,52 @@ def test_weights_count_as_copies_in_any_order(criterion, options):
     assert_same_tree(weighted, repeated)
 
 
-@pytest.mark.parametrize("criterion", ["gini", "squared_error", "entropy"])
-@pytest.mark.parametrize(
-    "options", [{}, {"max_features": 3}, {"max_features": 1, "splitter": "random"}]
-)
-def test_threads_batches_and_stored_histograms_change_nothing(monkeypatch, criterion, options):
-    X, y, w = random_task(criterion, 1, n_rows=3000, n_classes=2)
-    X = X.round(1)
-    model = make_tree(criterion, categorical_features=[2], **options)
-    plain = make_tree(**model.get_params()).fit(X, y, w)
+@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
+@pytest.mark.parametrize("seed", range(0, 12, 2))
+def test_trials_in_small_nodes_find_the_best_splits(criterion, seed):
+    X, y, w = random_task(criterion, seed, n_outputs=1 + (seed > 7))
+    model = make_tree(criterion, max_depth=30, min_samples_leaf=1 + seed % 3).fit(X, y, w)
+    assert_best_splits(model, X, y, w)
+
+
+def take_no_shortcuts(monkeypatch):
+    for name in ("_WORK_WORTH_STORING", "_WORK_WORTH_SHARING", "_WORK_WORTH_BRANCHES"):
+        monkeypatch.setattr(_grower, name, 2**60)
+    monkeypatch.setattr(_grower, "MOST_ROWS_FOR_TRIALS", 0)
+    monkeypatch.setattr(_table, "_type_of_ranks", lambda *_: np.uint32)
+
+
+def take_every_shortcut(monkeypatch):
+    monkeypatch.undo()
+    monkeypatch.setattr(_grower, "allowed_threads", lambda: 3)
     monkeypatch.setattr(_grower, "_WORK_WORTH_STORING", 0)
-    monkeypatch.setattr(_grower, "_WORK_WORTH_THREADS", 500)
-    monkeypatch.setattr(_grower, "_WORK_IN_A_BATCH", 1000)
+    monkeypatch.setattr(_grower, "_WORK_WORTH_SHARING", 500)
+    monkeypatch.setattr(_grower, "_HEAD_START", 100)
+    monkeypatch.setattr(_grower, "_WORK_WORTH_BRANCHES", 1000)
     monkeypatch.setattr(_grower, "_WORK_IN_A_CALL", 2000)
-    model.fit(X, y, w)
-    assert_array_equal(model.apply(X), plain.apply(X))
-    assert_allclose(model.tree_.value, plain.tree_.value)
-    assert_allclose(model.tree_.impurity, plain.tree_.impurity, atol=1e-12)
+
+
+@pytest.mark.parametrize("criterion", ["gini", "squared_error", "entropy"])
+@pytest.mark.parametrize("is_plain", [False, True])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"max_features": 3},
+        {"max_features": 1, "splitter": "random"},
+        {"max_leaf_nodes": 40, "max_bins": 12},
+    ],
+)
+def test_threads_trials_and_stored_histograms_change_nothing(
+    monkeypatch, criterion, is_plain, options
+):
+    X, y, w = random_task(criterion, 2 if is_plain else 1, n_rows=3000, n_classes=2)
+    X = X.round(1)
+    options = options | {"categorical_features": None if is_plain else [2]}
+    take_no_shortcuts(monkeypatch)
+    plain = make_tree(criterion, **options).fit(X, y, w)
+    take_every_shortcut(monkeypatch)
+    assert_same_tree(make_tree(criterion, **options).fit(X, y, w), plain)
 
 
 @pytest.mark.parametrize("outlier", [1e8, 1e17])
