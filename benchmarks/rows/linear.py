@@ -1,15 +1,17 @@
 """Linear models, with default parameters. Descent runs the same number of epochs on both sides."""
 
+import functools
 import importlib
 from dataclasses import replace
 
 import numpy as np
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import OneHotEncoder
 
 from benchmarks.data import Dataset, Split, classification, real, regression
 from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit
-from benchmarks.rows.naive_bayes import DOCUMENTS, SMS
+from benchmarks.rows.naive_bayes import DOCUMENTS, SMS, load_documents
 
 INTELEX = "scikit-learn-intelex"
 PACKAGES = {SKEDU: "skedu", SKLEARN: "sklearn", INTELEX: "sklearnex"}
@@ -29,6 +31,17 @@ def tfidf(counts):
         )
 
     return Dataset(f"TF-IDF of {counts.name}", load, counts.real)
+
+
+def one_hot(dataset):
+    """A sparse column for each of the 60 commonest values in each column."""
+
+    def load(folder, seed):
+        X, y, X_test, y_test = dataset.load(folder, seed)
+        encoder = OneHotEncoder(max_categories=60, handle_unknown="ignore").fit(X)
+        return Split(encoder.transform(X), y, encoder.transform(X_test), y_test)
+
+    return Dataset(f"one-hot {dataset.name}", load, dataset.real)
 
 
 def held_as(form, dataset):
@@ -86,6 +99,22 @@ def weighted(case):
     return replace(case, label=f"{case.label} with weights", timed=fit_with_weights)
 
 
+def with_options(name, dataset, **options):
+    label = f"{name}({', '.join(f'{key}={value!r}' for key, value in options.items())})"
+    return replace(case(f"linear_model.{name}", dataset, **options), label=label)
+
+
+def streamed(name, dataset, n_rows):
+    def fit_in_chunks(model, data):
+        known = {"classes": np.unique(data.y)} if name == "SGDClassifier" else {}
+        for start in range(0, len(data.y), n_rows)[:300]:
+            rows = slice(start, start + n_rows)
+            model.partial_fit(data.X[rows], data.y[rows], **known)
+
+    whole = case(f"linear_model.{name}", dataset, tolerance=0.01, random_state=0)
+    return replace(whole, label=f"{name} in chunks of {n_rows}", timed=fit_in_chunks)
+
+
 def in_bulk(method, case):
     def call(model, data):
         getattr(model, method)(data.X)
@@ -97,6 +126,11 @@ ADULT, LETTER = real("adult", scale=True), real("letter", scale=True)
 FASHION = real("fashion_mnist_12k", scale=True)
 DIAMONDS = real("diamonds", scale=True, scale_target=True)
 TABLE, TARGETS = classification(50_000, 50), regression(50_000, 50)
+CATEGORIES = one_hot(real("adult"))
+TWO_TOPICS = tfidf(
+    replace(DOCUMENTS, load=functools.partial(load_documents, n_rows=12_000, n_classes=2))
+)
+L1 = {"l1_ratio": 1, "solver": "liblinear"}
 BOTH = (SKLEARN, INTELEX)
 
 ROWS = [
@@ -171,6 +205,49 @@ ROWS = [
         ],
     ),
     Row(
+        "linear-sparse",
+        "Linear models' fit on one-hot tables and text",
+        {SKLEARN: 2},
+        [
+            case("linear_model.LinearRegression", CATEGORIES),
+            case("linear_model.Ridge", CATEGORIES),
+            case("linear_model.LogisticRegression", CATEGORIES),
+            descent("SGDClassifier", CATEGORIES),
+            case("linear_model.LinearRegression", TWO_TOPICS),
+            case("linear_model.Ridge", TWO_TOPICS),
+            with_options("LogisticRegression", TWO_TOPICS, **L1),
+            with_options("LogisticRegression", tfidf(SMS), **L1),
+            with_options("LogisticRegression", tfidf(SMS), C=100),
+        ],
+    ),
+    Row(
+        "linear-options",
+        "Linear models' fit with other solvers and penalties",
+        {SKLEARN: 2},
+        [
+            with_options("LinearRegression", TARGETS, positive=True),
+            with_options("Ridge", regression(2_000, 500), positive=True),
+            with_options("Ridge", TARGETS, solver="svd"),
+            with_options("LogisticRegression", ADULT, **L1),
+            with_options("LogisticRegression", TABLE, solver="newton-cholesky"),
+            with_options(
+                "LogisticRegression", classification(2_000, 20), l1_ratio=0.5, solver="saga"
+            ),
+        ],
+    ),
+    Row(
+        "linear-stream",
+        "SGDClassifier and SGDRegressor partial_fit, at most 300 calls",
+        {SKLEARN: 1},
+        [
+            streamed("SGDClassifier", TABLE, 500),
+            streamed("SGDClassifier", LETTER, 500),
+            streamed("SGDClassifier", tfidf(SMS), 500),
+            streamed("SGDClassifier", TWO_TOPICS, 500),
+            streamed("SGDRegressor", DIAMONDS, 1),
+        ],
+    ),
+    Row(
         "linear-predict",
         "Linear models' predictions for all training rows",
         {SKLEARN: 1},
@@ -180,6 +257,7 @@ ROWS = [
             in_bulk("decision_function", case("svm.LinearSVC", tfidf(SMS))),
             in_bulk("predict_proba", case("linear_model.LogisticRegression", ADULT)),
             in_bulk("predict_proba", case("linear_model.LogisticRegression", LETTER)),
+            in_bulk("predict", case("linear_model.LogisticRegression", held_as("float32", LETTER))),
         ],
     ),
 ]
