@@ -6,8 +6,9 @@ Linear models
   against its own spread, so units do not decide `rank_`.
 - For large sparse data with dependent columns, `LinearRegression` returns the shortest solution after
   rescaling any column that is over 30 times larger or smaller than the typical one.
-- `Ridge` runs the normal equations, QR or conjugate gradients, whatever `solver` names, and `solver_`
-  says which. `n_iter_` is 1 after a direct solve. Both models take `positive=True` with sparse data.
+- `Ridge` runs the normal equations, QR or conjugate gradients, and `solver_` says which. Dense data are
+  solved directly, with an `n_iter_` of 1, even if `solver` names an iterative method.
+- Both take `positive=True` with sparse data.
 - `LogisticRegression` takes `C` or `alpha` (both default to `None`, meaning 1), `penalty` (default
   ``"auto"``) and `eta0`. `solver` defaults to ``"auto"``. Every name but ``"gd"`` runs Newton's method,
   with any penalty and any number of classes, and `max_iter` counts its steps.
