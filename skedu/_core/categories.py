@@ -4,6 +4,7 @@ A category's code is its position among the column's sorted labels. Gaps, and la
 seen in training, become NaN.
 """
 
+import itertools
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -65,9 +66,11 @@ def learn_categories(
     codes = {}
     for j in columns:
         found, positions = _factorize(estimator, X, j)
-        categories[j] = sorted_labels(found)
+        occurs = np.zeros(len(found) + 1, dtype=bool)
+        occurs[positions] = True
+        categories[j] = sorted_labels(list(itertools.compress(found, occurs.tolist())))
         codes[j] = _codes(estimator, j, found, categories[j])[positions]
-    return _finite_matrix(estimator, _with_codes(X, codes), options), categories
+    return _finite_matrix(estimator, _with_codes(estimator, X, codes), options), categories
 
 
 def apply_categories(estimator: Any, X: Any, categories: Categories, **options: Any) -> Matrix:
@@ -92,7 +95,7 @@ def apply_categories(estimator: Any, X: Any, categories: Categories, **options: 
     for j in columns:
         found, positions = _factorize(estimator, X, j)
         codes[j] = _codes(estimator, j, found, categories[j])[positions]
-    return _finite_matrix(estimator, _with_codes(X, codes), options)
+    return _finite_matrix(estimator, _with_codes(estimator, X, codes), options)
 
 
 def as_table(X: Any) -> Any:
@@ -173,10 +176,13 @@ def _holds_labels(column: Any, bools: bool) -> bool:
 
 
 def _factorize(estimator: Any, X: Any, j: int) -> tuple[list[Any], np.ndarray]:
-    """Column j's distinct values, in any order, and each row's position among them (or -1)."""
+    """The distinct values that column j may hold, and each row's position among them (or -1)."""
     try:
         if nw.dependencies.is_pandas_dataframe(X):
-            positions, found = X.iloc[:, j].factorize()
+            array = X.iloc[:, j].array
+            if array.dtype.name == "category":
+                return array.categories.tolist(), array.codes.astype(np.intp)
+            positions, found = array.factorize()
             return found.tolist(), positions
         if (frame := as_frame(X)) is not None:
             column = frame[:, j]
@@ -226,11 +232,20 @@ def _finite_matrix(estimator: Any, X: Any, options: dict[str, Any]) -> Matrix:
     return matrix
 
 
-def _with_codes(X: Any, codes: dict[int, np.ndarray]) -> Any:
+def _with_codes(estimator: Any, X: Any, codes: dict[int, np.ndarray]) -> Any:
     """A copy of the table, with codes in place of labels."""
     if not codes:
         return X
     if nw.dependencies.is_pandas_dataframe(X):
+        others = [j for j in range(X.shape[1]) if j not in codes]
+        numbers = plain_numbers(X.take(others, axis=1)) if others else np.empty((len(X), 0))
+        if numbers is not None:  # pandas is slow to replace a column
+            matrix = np.empty(X.shape, order="F")
+            matrix[:, others] = numbers
+            for j, column in codes.items():
+                matrix[:, j] = column
+            refuse_merged_integers(estimator, X, matrix)
+            return matrix
         X = X.copy(deep=False)
         for j, column in codes.items():
             X.isetitem(j, column)
