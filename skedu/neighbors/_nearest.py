@@ -14,6 +14,7 @@ from skedu._core.jit import jit
 COSINE = 0.0
 #: A sum of powers under this may have lost digits to underflow.
 TINY = 1e-290
+_MOST_KEPT_SORTED = 512
 _NO_ROW = np.iinfo(np.intp).max
 
 
@@ -157,9 +158,19 @@ def sort_nearest_first(distances: np.ndarray, rows: np.ndarray) -> None:
 
 @jit(part=True)
 def keep_lowest(lowest: np.ndarray, query: int, value: float) -> None:
-    """Merge `value` into the query's k lowest values, highest first. No branch, unlike a heap."""
+    """Merge `value` into the query's k lowest values, of which the highest comes first."""
     line, last = lowest[query], lowest.shape[1] - 1
-    for j in range(last):
-        kept, following = (line[j] if line[j] < value else value), line[j + 1]
-        line[j] = kept if kept > following else following
-    line[last] = min(line[last], value)
+    if last < _MOST_KEPT_SORTED:  # shifting them all needs no branch
+        for j in range(last):
+            kept, following = (line[j] if line[j] < value else value), line[j + 1]
+            line[j] = kept if kept > following else following
+        line[last] = min(line[last], value)
+    elif value < line[0]:  # a heap
+        hole, child = 0, 1
+        while child <= last:
+            child += line[child] < line[min(child + 1, last)]
+            if line[child] <= value:
+                break
+            line[hole] = line[child]
+            hole, child = child, 2 * child + 1
+        line[hole] = value

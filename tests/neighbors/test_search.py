@@ -74,6 +74,15 @@ def test_every_search_equals_brute_force_to_the_last_bit(kind, p):
             assert_array_equal(model.kneighbors(queries[:1])[1], expected[1][:1])
 
 
+@pytest.mark.parametrize("k", [512, 513, 700])
+@pytest.mark.parametrize("kind", ["plain", "ties", "sorted", "far clusters"])
+def test_hundreds_of_neighbours(kind, k):
+    X = HARD_DATA[kind](np.random.default_rng(k), (3000, 6))
+    for form in (np.array, sparse.csr_array):
+        found = fitted(form(X), k, algorithm="brute").kneighbors(X[::300])
+        assert_array_equal(found, brute_force(X, X[::300], k))
+
+
 @pytest.mark.parametrize("p", [1, 2, 3, 50])
 @pytest.mark.parametrize("unit", [1e-300, 1e-160, 1e154, 1e200, 1e307])
 def test_units_whose_powers_leave_the_range_of_floats(unit, p):
