@@ -74,6 +74,8 @@ def take_columns(X: Any, columns: np.ndarray) -> Any:
         return X[:, columns]
     if len(np.unique(columns)) < len(columns):
         return frame.to_numpy()[:, columns]
+    if nw.dependencies.is_pandas_dataframe(X):  # several times as fast as through narwhals
+        return X.take(columns, axis=1)
     return frame[:, columns.tolist()].to_native()
 
 

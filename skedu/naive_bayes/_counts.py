@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 from skedu._core.categories import Categories
 from skedu._core.columns import column_name
 from skedu._core.features import Matrix
+from skedu._core.jit import jit
 from skedu._core.params import NONE, real
 from skedu._core.threads import map_in_threads
 from skedu.naive_bayes._base import BaseDiscreteNB, Batch, smoothed_log_shares
@@ -224,16 +225,12 @@ class BernoulliNB(BaseCountNB):
 
     def _learn(self, batch: Batch) -> None:
         self._count_words(batch, largest=1)
-        alpha, n_rows = self._checked_alpha(), self.class_count_[:, None]
-        alpha = np.where(n_rows > 0, alpha, 1.0)  # a class without rows gets 1/2 for any alpha
-        present, absent = self.feature_count_ + alpha, n_rows - self.feature_count_
-        # In place: with a large vocabulary, fresh memory takes longer than the arithmetic.
-        np.maximum(absent, 0, out=absent)
-        absent += alpha
-        for smoothed in (present, absent):
-            smoothed /= n_rows + 2 * alpha
-            with np.errstate(divide="ignore"):
-                np.log(smoothed, out=smoothed)
+        alpha = np.full(self.n_features_in_, self._checked_alpha())
+        present, absent = _smoothed_shares(self.feature_count_, self.class_count_, alpha)
+        with np.errstate(divide="ignore"):
+            # In place: with a large vocabulary, fresh memory takes longer than the arithmetic.
+            np.log(present, out=present)
+            np.log(absent, out=absent)
         self.feature_log_prob_ = present
         self._set_linear_model(present, if_absent=absent)
 
@@ -250,3 +247,18 @@ class BernoulliNB(BaseCountNB):
             X = X.copy()
             X.sum_duplicates()  # the threshold applies to a cell, not to each of its parts
         return X
+
+
+@jit
+def _smoothed_shares(
+    counts: np.ndarray, n_rows: np.ndarray, alpha: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """``theta`` and ``1 - theta``, each from its own count, so that neither loses digits."""
+    present, absent = np.empty(counts.shape), np.empty(counts.shape)
+    for c in range(len(n_rows)):
+        n = n_rows[c]
+        for j in range(len(alpha)):
+            start = alpha[j] if n > 0 else 1.0  # a class without rows gets 1/2 for any alpha
+            present[c, j] = (counts[c, j] + start) / (n + 2 * start)
+            absent[c, j] = (max(n - counts[c, j], 0.0) + start) / (n + 2 * start)
+    return present, absent

@@ -33,10 +33,11 @@ def count_categories(batch: Batch, columns: np.ndarray) -> list[Table]:
 
     parts = cached_blocks(batch.X, table_size=batch.n_classes * starts[-1])
     counts = np.sum(map_in_threads(count_block, parts), axis=0)
-    return [
-        _without_unused(Table(labels, counts[:, start : start + len(labels)]))
-        for labels, start in zip(categories, starts, strict=False)
+    tables = [
+        Table(labels, counts[:, start : start + len(labels)])
+        for labels, start in zip(categories, starts.tolist(), strict=False)
     ]
+    return tables if counts.any(axis=0).all() else list(map(_without_unused, tables))
 
 
 def add_tables(old: Table, new: Table) -> Table:

@@ -14,6 +14,8 @@ from skedu.neural_network.layers import Sequential
 
 #: A larger bias undoes an offset in X, and float32 would lose digits to the subtraction.
 _LARGEST_FLOAT32_BIAS = 30
+#: Fewer rows do not repay the conversion of the weights.
+_FEWEST_FLOAT32_ROWS = 32
 
 
 class BaseFittedNetwork(BaseSettings):
@@ -41,6 +43,7 @@ class BaseFittedNetwork(BaseSettings):
         network = self.network_
         if (
             samples.values.dtype == np.float32 == np.dtype(self.dtype)
+            and len(samples) >= _FEWEST_FLOAT32_ROWS
             and np.abs(network.weighted_layers[0].bias).max() < _LARGEST_FLOAT32_BIAS
         ):
             network = copy.copy(network)

@@ -110,7 +110,9 @@ class Softmax(Output):
     activation = "softmax"
 
     def predict(self, z: np.ndarray) -> np.ndarray:
-        return np.ascontiguousarray(softmax(np.asfortranarray(z)))  # faster class by class
+        if z.shape[1] < 64:  # NumPy is slow along short rows, so go class by class
+            z = np.asfortranarray(z)
+        return np.ascontiguousarray(softmax(z))
 
     def log_shares(self, z: np.ndarray) -> np.ndarray:
         """The logarithms of the probabilities."""
