@@ -21,13 +21,15 @@ class TorchNetwork:
         rate: float = 1e-3,
         max_grad_norm: float | None = None,
         memory_format: torch.memory_format = torch.contiguous_format,
+        random_state: int = 0,
     ) -> None:
         self.build, self.epochs, self.batch_size, self.rate = build, epochs, batch_size, rate
         self.max_grad_norm, self.memory_format = max_grad_norm, memory_format
+        self.random_state = random_state
 
     def fit(self, X: np.ndarray, y: np.ndarray) -> Self:
         """Regress on a float y, and otherwise classify."""
-        torch.manual_seed(0)
+        torch.manual_seed(self.random_state)
         self.regresses = y.dtype.kind == "f"
         columns = torch.from_numpy(X).float().reshape(-1, X.shape[-1])
         std, self.mean = torch.std_mean(columns, dim=0)

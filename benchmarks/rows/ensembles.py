@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import importlib
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from sklearn.metrics import precision_recall_curve
 
 from benchmarks.data import Dataset, Split, classification, real, regression, split
 from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit, predict
+from benchmarks.rows._cases import as_float32, as_frame, build, calling, changed
 
 INTELEX, LIGHTGBM, XGBOOST = "scikit-learn-intelex", "LightGBM", "XGBoost"
 HISTOGRAM, ONE_BOOSTER = "HistGradientBoosting", "one booster"
@@ -19,13 +19,6 @@ PACKAGES = {SKEDU: "skedu", SKLEARN: "sklearn", INTELEX: "sklearnex"}
 MAGIC, LETTER = real("magic", 8000, scale=True), real("letter", 8000)
 HOUSING = real("california_housing", 8000, scale=True)
 PREDICTING = {"prepare": fit, "timed": predict}
-
-
-def build(package, path, *args, **options):
-    """The seeded estimator at a path such as "tree.DecisionTreeClassifier"."""
-    module, _, name = f"{package}.{path}".rpartition(".")
-    model = getattr(importlib.import_module(module), name)(*args, **options)
-    return model.set_params(random_state=0) if "random_state" in model.get_params() else model
 
 
 def case(name, dataset, members=(), note="", *, same=False, peers=(SKLEARN,), how=None, **options):
@@ -44,22 +37,6 @@ def case(name, dataset, members=(), note="", *, same=False, peers=(SKLEARN,), ho
 
 def predicting(cases):
     return [dataclasses.replace(case, **PREDICTING) for case in cases]
-
-
-def calling(method):
-    def timed(model, data):
-        found = getattr(model, method)(data.X_test)
-        return list(found) if method.startswith("staged") else found
-
-    return {"prepare": fit, "timed": timed}
-
-
-def changed(dataset, note, change):
-    def load(folder, seed):
-        X, y, X_test, y_test = dataset.load(folder, seed)
-        return Split(change(X), y, change(X_test), y_test)
-
-    return Dataset(f"{dataset.name}, {note}", load, dataset.real)
 
 
 def words(folder, seed):
@@ -145,6 +122,7 @@ OWN_MEMBERS = [
     case("BaggingRegressor", HOUSING, note="on all cores", n_jobs=-1),
     case("BaggingRegressor", regression(10_000, 20), [RIDGE], "of Ridge"),
     case("BaggingRegressor", regression(100_000, 20), [RIDGE], "of Ridge"),
+    case("BaggingClassifier", as_frame(MAGIC), [BAYES], "of half the columns", max_features=0.5),
     case("AdaBoostClassifier", MAGIC, [BAYES], "of GaussianNB", n_estimators=10),
     case("AdaBoostRegressor", regression(5000, 10)),
     case("VotingClassifier", MAGIC, CLASSIFIERS, voting="soft"),
@@ -164,7 +142,7 @@ OTHER_PREDICTIONS = [
     case(FOREST, MAGIC, note="apply", how=calling("apply"), n_estimators=20),
     case(FOREST, MAGIC, note="decision_path", how=calling("decision_path"), n_estimators=20),
     case(FOREST, WORDS, how=PREDICTING, n_estimators=20),
-    case(FOREST, changed(LETTER, "float32", np.float32), how=PREDICTING, n_estimators=20),
+    case(FOREST, as_float32(LETTER), how=PREDICTING, n_estimators=20),
     case(
         FOREST,
         changed(real("adult", 16_000), "categories", with_categories),

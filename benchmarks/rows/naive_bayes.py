@@ -1,12 +1,13 @@
-"""Naive Bayes: the time to fit and then predict the held-out rows."""
+"""Naive Bayes: fitting and then predicting, streams of batches, and probabilities."""
 
-import importlib
+import functools
 
 import numpy as np
 from scipy import sparse
 
 from benchmarks.data import Dataset, classification, real, split
-from benchmarks.harness import SKEDU, SKLEARN, Case, Row
+from benchmarks.harness import SKLEARN, Row
+from benchmarks.rows._cases import as_float32, as_frame, calling, namesakes, streaming
 
 
 def fit_and_predict(model, data):
@@ -41,16 +42,20 @@ def load_survey(folder, seed, n_rows=100_000, n_columns=30):
 
 SMS = Dataset("sms_spam", load_sms, real=True)
 DOCUMENTS = Dataset("synthetic sparse documents", load_documents)
+TOPICS = Dataset(
+    "synthetic sparse documents, 100 classes",
+    functools.partial(load_documents, n_rows=12_500, n_words=20_000, n_classes=100),
+)
 SURVEY = Dataset("synthetic survey", load_survey)
 
 
-def row(kind, target, datasets, **params):
-    def maker(package):
-        module = f"{package}.naive_bayes"
-        return lambda: getattr(importlib.import_module(module), f"{kind}NB")(**params)
+def case(kind, dataset, note="", how=None, **params):
+    how = how or {"timed": fit_and_predict}
+    return namesakes(f"naive_bayes.{kind}NB", dataset, note, how, **params)
 
-    models = {SKEDU: maker("skedu"), SKLEARN: maker("sklearn")}
-    cases = [Case(f"{kind}NB", dataset, models, timed=fit_and_predict) for dataset in datasets]
+
+def row(kind, target, datasets, **params):
+    cases = [case(kind, dataset, **params) for dataset in datasets]
     return Row(f"nb-{kind.lower()}", f"{kind}NB fit and predict", {SKLEARN: target}, cases)
 
 
@@ -64,4 +69,30 @@ ROWS = [
     row("Bernoulli", 2, [SMS, real("fashion_mnist_12k"), DOCUMENTS, classification(200_000, 40)]),
     # Without min_categories, scikit-learn fails on a code larger than any that it has seen.
     row("Categorical", 2, [real("letter"), real("pendigits"), SURVEY], min_categories=101),
+    Row(
+        "nb-stream",
+        "Naive Bayes partial_fit, in batches of 1,000 rows",
+        {SKLEARN: 1},
+        [
+            case("Gaussian", classification(20_000, 40), how=streaming(1000)),
+            case("Categorical", SURVEY, how=streaming(1000), min_categories=8),
+            *(
+                case(kind, dataset, how=streaming(1000))
+                for kind in ("Multinomial", "Bernoulli")
+                for dataset in (DOCUMENTS, TOPICS)
+            ),
+        ],
+    ),
+    Row(
+        "nb-inputs",
+        "Naive Bayes on other inputs, and its probabilities",
+        {SKLEARN: 1},
+        [
+            case("Gaussian", as_float32(classification(50_000, 40))),
+            case("Gaussian", classification(500, 5000)),
+            case("Categorical", as_frame(SURVEY), min_categories=8),
+            case("Gaussian", real("letter"), "predict_proba", calling("predict_proba")),
+            case("Multinomial", TOPICS, "predict_proba", calling("predict_proba")),
+        ],
+    ),
 ]

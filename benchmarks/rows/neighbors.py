@@ -1,11 +1,13 @@
-"""k-nearest neighbours: the time to predict, with k = 5."""
+"""k-nearest neighbours: the time to predict, with k = 5 unless a case says otherwise."""
 
 import importlib
 
 import numpy as np
 
-from benchmarks.data import classification, real, regression
+from benchmarks.data import Dataset, classification, real, regression, split
 from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit, predict
+from benchmarks.rows._cases import as_float32, calling, namesakes
+from benchmarks.rows.naive_bayes import SMS, fit_and_predict
 
 INTELEX, FAISS = "scikit-learn-intelex", "FAISS"
 PACKAGES = {SKEDU: "skedu", SKLEARN: "sklearn", INTELEX: "sklearnex"}
@@ -43,6 +45,19 @@ def case(dataset, kind="Classifier", peers=(), **params):
     return Case(label, dataset, models, timed=predict, prepare=fit)
 
 
+def clusters(distance):
+    """Ten clusters of unit spread. Far from the mean, a matrix product loses their digits."""
+
+    def load(folder, seed):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(12_000, 32))
+        centres = distance * rng.normal(size=(10, 32))
+        return split(X + centres[rng.integers(10, size=len(X))], X[:, 0] > 0, 10_000)
+
+    return Dataset(f"clusters {distance:.0e} apart", load)
+
+
+CLASSIFIER, PREDICT = "neighbors.KNeighborsClassifier", calling("predict")
 ROWS = [
     Row(
         "knn-wide",
@@ -77,6 +92,22 @@ ROWS = [
             case(real("pendigits"), metric="manhattan"),
             case(real("letter"), metric="cosine"),
             case(classification(8_000, 40), metric="chebyshev"),
+        ],
+    ),
+    Row(
+        "knn-inputs",
+        "k-NN on other inputs, with other k, and with its fit",
+        {SKLEARN: 1},
+        [
+            case(as_float32(classification(10_000, 64))),
+            case(SMS, metric="cosine"),
+            case(clusters(1e4)),
+            case(clusters(1e8)),
+            namesakes(CLASSIFIER, classification(8000, 32), "k = 500", PREDICT, n_neighbors=500),
+            namesakes(CLASSIFIER, real("letter"), "predict_proba", calling("predict_proba")),
+            namesakes(
+                CLASSIFIER, classification(3000, 1000), "with fit", {"timed": fit_and_predict}
+            ),
         ],
     ),
 ]

@@ -1,12 +1,16 @@
 """Neural networks against scikit-learn and PyTorch: the same layers, batches and epochs."""
 
+import copy
+import dataclasses
 from functools import partial
 
 import numpy as np
 from sklearn.datasets import load_digits
 
-from benchmarks.data import Dataset, Split, classification, real, split
-from benchmarks.harness import SKEDU, SKLEARN, Case, Row
+from benchmarks.data import Dataset, classification, real, regression, split
+from benchmarks.harness import SKEDU, SKLEARN, Case, Row, held_out_score
+from benchmarks.rows._cases import as_float32, calling, changed, namesakes, streaming
+from benchmarks.rows.naive_bayes import SMS
 from skedu import neural_network
 
 TORCH, CHANNELS_LAST = "PyTorch", "PyTorch, channels_last"
@@ -14,16 +18,8 @@ TORCH, CHANNELS_LAST = "PyTorch", "PyTorch, channels_last"
 SEED_NOISE = 0.02
 
 
-def converted(dataset, convert):
-    def load(folder, seed):
-        X, y, X_test, y_test = dataset.load(folder, seed)
-        return Split(convert(X), y, convert(X_test), y_test)
-
-    return Dataset(dataset.name, load, dataset.real)
-
-
 def fashion(n_train, *shape):
-    return converted(real("fashion_mnist_12k", n_train), lambda X: X.reshape(-1, *shape) / 255)
+    return changed(real("fashion_mnist_12k", n_train), "", lambda X: X.reshape(-1, *shape) / 255)
 
 
 def digits():
@@ -97,19 +93,38 @@ def case(name, dataset, epochs):
     return Case(f"{name}, {epochs} epochs", dataset, models, tolerance=SEED_NOISE)
 
 
+def over_seeds(case, n_seeds):
+    """Judge by the mean score of several fits, where one fit's is mostly the luck of its seed."""
+
+    def mean_score(model, data):
+        scores = [held_out_score(model, data)]
+        for seed in range(1, n_seeds):
+            other = copy.copy(model)
+            other.random_state = seed
+            scores.append(held_out_score(other.fit(data.X, data.y), data))
+        return np.mean(scores)
+
+    return dataclasses.replace(case, quality=mean_score)
+
+
+def mlp(kind, dataset, note="", how=None, **options):
+    how = {"tolerance": SEED_NOISE, **(how or {})}
+    return namesakes(f"neural_network.MLP{kind}", dataset, note, how, **{"max_iter": 10, **options})
+
+
 def mlp_cases(dtype):
     tasks = [
-        ("MLPClassifier", real("letter", scale=True), 20),
+        ("MLPClassifier", LETTER, 20),
         ("MLPClassifier", fashion(10_000, 784), 15),
         ("MLPRegressor", real("california_housing", scale=True, scale_target=True), 20),
         ("MLPClassifier", classification(20_000, 100), 15),
     ]
-    return [case(n, converted(d, lambda X: X.astype(dtype)), epochs) for n, d, epochs in tasks]
+    return [case(n, changed(d, "", lambda X: X.astype(dtype)), epochs) for n, d, epochs in tasks]
 
 
 def recurrent_cases(kind):
     # Read backwards, the padding comes first, so PyTorch can use its fastest, unpacked kernels.
-    vowels = converted(real("japanese_vowels"), lambda X: X[:, ::-1].copy())
+    vowels = changed(real("japanese_vowels"), "", lambda X: X[:, ::-1].copy())
     return [
         case(f"{kind}Classifier", vowels, 30),
         case(f"{kind}Classifier", real("italy_power_demand"), 20),
@@ -117,6 +132,7 @@ def recurrent_cases(kind):
     ]
 
 
+LETTER = real("letter", scale=True)
 ROWS = [
     Row("network-mlp", "MLP fit", {SKLEARN: 3, TORCH: 1.5}, mlp_cases(np.float64)),
     Row("network-mlp-float32", "MLP fit, float32", {SKLEARN: 2, TORCH: 1.5}, mlp_cases(np.float32)),
@@ -125,11 +141,35 @@ ROWS = [
         "CNN fit",
         {TORCH: 2, CHANNELS_LAST: 1},
         [
-            case("CNNClassifier", fashion(5000, 28, 28, 1), 3),
+            # Here a score's deviation from seed to seed is 0.02, in both libraries.
+            over_seeds(case("CNNClassifier", fashion(5000, 28, 28, 1), 3), n_seeds=8),
             case("CNNClassifier", digits(), 15),
             case("CNNClassifier", gratings(2000), 3),
         ],
     ),
     Row("network-lstm", "LSTM fit", {TORCH: 1.2}, recurrent_cases("LSTM")),
     Row("network-rnn", "RNN fit", {TORCH: 2}, recurrent_cases("RNN")),
+    Row(
+        "network-mlp-other",
+        "MLP fit on other inputs and with other solvers, and partial_fit",
+        {SKLEARN: 1},
+        [
+            mlp("Classifier", SMS, max_iter=3),
+            mlp("Classifier", LETTER, "by SGD", solver="sgd", learning_rate_init=0.05),
+            mlp("Regressor", regression(2000, 10), "by L-BFGS", solver="lbfgs", max_iter=200),
+            mlp("Classifier", LETTER, "partial_fit of 500 rows", streaming(500, 200)),
+            mlp("Regressor", regression(16_000, 10), "partial_fit of 32 rows", streaming(32, 500)),
+        ],
+    ),
+    Row(
+        "network-mlp-predict",
+        "MLP predict",
+        {SKLEARN: 1},
+        [
+            mlp("Classifier", SMS, how=calling("predict"), max_iter=3),
+            mlp("Classifier", LETTER, "predict_proba", calling("predict_proba")),
+            mlp("Classifier", as_float32(classification(10_000, 100)), how=calling("predict")),
+            mlp("Regressor", regression(40_000, 10), how=calling("predict")),
+        ],
+    ),
 ]
