@@ -22,18 +22,14 @@ from skedu._core.features import (
     refuse_merged_integers,
     require_finite,
 )
-from skedu._core.jit import jit
+from skedu._core.numeric_labels import distinct_numbers, numbers_with_codes
 from skedu._core.params import ARRAY_LIKE, one_of
 from skedu._core.targets import is_missing
-from skedu._core.threads import map_in_threads, row_blocks
 
 #: For each column, its sorted labels, or None if it holds plain numbers.
 Categories = list[Any]
 
 CATEGORICAL_FEATURES = one_of("from_dtype", None) | ARRAY_LIKE
-
-_SMALL_CODES = 256  # whole numbers below this are found without sorting
-_VALUES_PER_BLOCK = 2**16
 
 
 def learn_categories(
@@ -58,7 +54,7 @@ def learn_categories(
     categories: Categories = [None] * X.shape[1]
     if columns and (numbers := plain_numbers(X)) is not None:
         dtypes = [X.dtype] * X.shape[1] if X is numbers else X.dtypes.tolist()
-        distinct = _distinct_numbers(numbers, columns)
+        distinct = distinct_numbers(numbers, columns)
         if _are_exact_as_floats(distinct):
             for j, labels in zip(columns, distinct, strict=True):
                 categories[j] = labels.astype(dtypes[j])
@@ -87,7 +83,7 @@ def apply_categories(estimator: Any, X: Any, categories: Categories, **options: 
     if columns and (numbers := plain_numbers(X)) is not None:
         chosen = [categories[j] for j in columns]
         if _are_exact_as_floats(chosen):
-            matrix = _numbers_with_codes(numbers, columns, chosen)
+            matrix = numbers_with_codes(numbers, columns, chosen)
             if len(columns) < len(categories):
                 refuse_merged_integers(estimator, X, matrix)
             return _finite_matrix(estimator, matrix, options)
@@ -260,63 +256,3 @@ def _with_codes(estimator: Any, X: Any, codes: dict[int, np.ndarray]) -> Any:
             for j, column in codes.items()
         ).to_native()
     return X
-
-
-def _numbers_with_codes(X: np.ndarray, columns: list[int], chosen: list[np.ndarray]) -> np.ndarray:
-    """A float copy of X, in which the given columns hold codes of the `chosen` labels."""
-    matrix, positions = np.empty(X.shape), np.array(columns)
-    labels = np.concatenate(chosen, dtype=np.float64)
-    starts = np.cumsum([0, *map(len, chosen)])
-
-    def encode(rows: slice) -> None:
-        matrix[rows] = X[rows]
-        _encode_numbers(matrix[rows], positions, labels, starts)
-
-    map_in_threads(encode, row_blocks(X, _VALUES_PER_BLOCK))
-    return matrix
-
-
-def _distinct_numbers(X: np.ndarray, columns: list[int]) -> list[np.ndarray]:
-    seen, positions = np.zeros((len(columns), _SMALL_CODES + 1), dtype=np.bool_), np.array(columns)
-    for rows in row_blocks(X, _VALUES_PER_BLOCK):
-        _mark_small_codes(np.array(X[rows], np.float64, order="C"), positions, seen)
-    found = [
-        np.unique(X[:, j]) if marks[-1] else np.flatnonzero(marks).astype(X.dtype)
-        for j, marks in zip(columns, seen, strict=True)
-    ]
-    return [labels[np.isfinite(labels)] for labels in found]
-
-
-@jit
-def _mark_small_codes(X: np.ndarray, columns: np.ndarray, seen: np.ndarray) -> None:
-    """Set ``seen[k, value]``, or the last entry for a value that is no small whole number."""
-    for i in range(len(X)):
-        for k in range(len(columns)):
-            value = X[i, columns[k]]
-            if 0 <= value < _SMALL_CODES and value == int(value):
-                seen[k, int(value)] = True
-            elif not np.isnan(value):
-                seen[k, _SMALL_CODES] = True
-
-
-@jit
-def _encode_numbers(
-    X: np.ndarray, columns: np.ndarray, labels: np.ndarray, starts: np.ndarray
-) -> None:
-    """Replace labels by codes; ``labels[starts[k]:starts[k + 1]]`` are those of ``columns[k]``."""
-    for i in range(len(X)):
-        for k in range(len(columns)):
-            value, first, end = X[i, columns[k]], starts[k], starts[k + 1]
-            if 0 <= value < end - first and labels[first + int(value)] == value == int(value):
-                continue  # the label is its own code
-            low, high = first, end
-            while low < high:
-                middle = (low + high) // 2
-                if labels[middle] < value:
-                    low = middle + 1
-                else:
-                    high = middle
-            if low < end and labels[low] == value:
-                X[i, columns[k]] = low - first
-            elif not np.isinf(value):  # infinity stays, to be refused
-                X[i, columns[k]] = np.nan
