@@ -69,14 +69,13 @@ def take_columns(X: Any, columns: np.ndarray) -> Any:
     """Some columns. A DataFrame cannot repeat a name, so with repeats it becomes an array."""
     if len(columns) == X.shape[1] and (columns == np.arange(len(columns))).all():
         return X
+    has_repeats = len(set(columns.tolist())) < len(columns)
+    if nw.dependencies.is_pandas_dataframe(X) and not has_repeats:  # narwhals would be slower
+        return X.take(columns, axis=1)
     frame = as_frame(X)
     if frame is None:
         return X[:, columns]
-    if len(np.unique(columns)) < len(columns):
-        return frame.to_numpy()[:, columns]
-    if nw.dependencies.is_pandas_dataframe(X):  # several times as fast as through narwhals
-        return X.take(columns, axis=1)
-    return frame[:, columns.tolist()].to_native()
+    return frame.to_numpy()[:, columns] if has_repeats else frame[:, columns.tolist()].to_native()
 
 
 def merge_by_content(ensemble: Any, X: Any, y: np.ndarray, weight: np.ndarray) -> MergedRows:
