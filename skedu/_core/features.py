@@ -46,6 +46,33 @@ def check_features(
     return X
 
 
+def check_layout(estimator: Any, X: Any, *, reset: bool, takes_sparse: bool = False) -> Matrix:
+    """Check X as `check_features` does, but convert as little as possible, for a quick model.
+
+    X keeps its type, and a CSR matrix its order and any repeated entries. The caller must run
+    `require_finite` on a dense X.
+    """
+    is_csr = takes_sparse and sparse.issparse(X) and X.format == "csr"
+    plain = X if is_csr else plain_numbers(X)
+    if plain is not None and plain.ndim == 2 and plain.size and plain.dtype.kind in "fiub":
+        check_column_names(estimator, X, reset=reset)
+        check_width(estimator, plain.shape[1], reset=reset)
+        X = plain
+    else:
+        X = check_features(
+            estimator,
+            X,
+            reset=reset,
+            sparse_format="csr" if takes_sparse else None,
+            keep_float32=True,
+            order=None,
+            check_finite=False,
+        )
+    if sparse.issparse(X) and X.dtype.kind == "f":
+        require_finite(estimator, X)
+    return X
+
+
 def as_matrix(
     estimator: Any,
     X: Any,

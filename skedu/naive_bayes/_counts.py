@@ -8,12 +8,12 @@ from sklearn.utils import Tags
 
 from skedu._core.categories import Categories
 from skedu._core.columns import column_name
-from skedu._core.features import Matrix
+from skedu._core.features import Matrix, check_layout
 from skedu._core.jit import jit
 from skedu._core.params import NONE, real
 from skedu._core.threads import map_in_threads
 from skedu.naive_bayes._base import BaseDiscreteNB, Batch, smoothed_log_shares
-from skedu.naive_bayes._rows import cached_blocks, check_layout
+from skedu.naive_bayes._rows import cached_blocks
 from skedu.naive_bayes._sums import has_repeated_entries, multiply, sum_by_class
 
 
@@ -148,7 +148,8 @@ class MultinomialNB(BaseCountNB):
 
     def _learn(self, batch: Batch) -> None:
         self._count_words(batch, largest=np.inf)
-        self.feature_log_prob_ = smoothed_log_shares(self.feature_count_, self._checked_alpha())
+        log_shares = smoothed_log_shares(self.feature_count_, self._checked_alpha())
+        self.feature_log_prob_ = np.asfortranarray(log_shares)  # the slopes then need no copy
         self._set_linear_model(self.feature_log_prob_)
 
     def __sklearn_tags__(self) -> Tags:

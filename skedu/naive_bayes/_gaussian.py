@@ -7,12 +7,12 @@ import numpy as np
 
 from skedu._core.categories import Categories
 from skedu._core.columns import column_name
-from skedu._core.features import as_matrix
+from skedu._core.features import as_matrix, check_layout
 from skedu._core.params import ARRAY_LIKE, NONE, real
 from skedu._core.threads import map_in_threads
 from skedu.naive_bayes import _normal
 from skedu.naive_bayes._base import BaseNaiveBayes, Batch
-from skedu.naive_bayes._rows import cached_blocks, check_layout, dense_rows
+from skedu.naive_bayes._rows import cached_blocks, dense_rows
 
 _SMALLEST_SPREAD = 1e-155  # below it, a variance loses its digits to underflow
 

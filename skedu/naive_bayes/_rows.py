@@ -7,36 +7,11 @@ longer than the model itself. So a block is converted and checked when its turn 
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from skedu._core.columns import check_column_names, check_width
-from skedu._core.features import Matrix, check_features, plain_numbers, require_finite
+from skedu._core.features import Matrix, require_finite
 from skedu._core.threads import row_blocks
 
 _VALUES_PER_BLOCK = 2**18
-
-
-def check_layout(estimator: Any, X: Any, *, reset: bool, takes_sparse: bool = False) -> Matrix:
-    """Check X as `check_features` does, but leave a dense X's type and values to `dense_rows`."""
-    is_csr = takes_sparse and sparse.issparse(X) and X.format == "csr"
-    plain = X if is_csr else plain_numbers(X)
-    if plain is not None and plain.ndim == 2 and plain.size and plain.dtype.kind in "fiub":
-        check_column_names(estimator, X, reset=reset)
-        check_width(estimator, plain.shape[1], reset=reset)
-        X = plain
-    else:
-        X = check_features(
-            estimator,
-            X,
-            reset=reset,
-            sparse_format="csr" if takes_sparse else None,
-            keep_float32=True,
-            order=None,
-            check_finite=False,
-        )
-    if sparse.issparse(X) and X.dtype.kind == "f":
-        require_finite(estimator, X)
-    return X
 
 
 def dense_rows(estimator: Any, X: np.ndarray, rows: slice) -> np.ndarray:

@@ -21,7 +21,8 @@ from skedu._core.weights import as_draws, check_sample_weight
 from skedu.neural_network._examples import Data, Examples, Visits
 from skedu.neural_network._fitted import BaseFittedNetwork
 from skedu.neural_network._lbfgs import LBFGS_BLOCK_ROWS, run_lbfgs
-from skedu.neural_network._objective import Objective, count_shards, scores_of
+from skedu.neural_network._objective import Objective, count_shards
+from skedu.neural_network._prediction import scores_of
 from skedu.neural_network._samples import Samples, augmenter
 from skedu.neural_network._scaling import Summary, Units
 from skedu.neural_network._stopping import Monitor, Validate

@@ -93,7 +93,8 @@ _PARAMETERS = {
         Train on inputs and numeric targets that are centred and scaled, each column or channel by
         itself. The fitted network works in the caller's units either way.""",
     "dtype": """{"float32", "float64"}
-        The precision of training. Predictions are float64.""",
+        The precision of training. Predictions are float64, though with "float32" the hidden layers
+        may work in float32 on an X of that type.""",
     "shuffle": """bool
         Whether each epoch visits the rows in a new random order, rather than in the caller's.""",
     "warm_start": """bool

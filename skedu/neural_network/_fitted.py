@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from skedu.neural_network._objective import backpropagate, scores_of
+from skedu.neural_network._objective import backpropagate
 from skedu.neural_network._outputs import Output
+from skedu.neural_network._prediction import scores_of
 from skedu.neural_network._samples import Samples
 from skedu.neural_network._settings import BaseSettings
 from skedu.neural_network.layers import Sequential
@@ -29,6 +30,10 @@ class BaseFittedNetwork(BaseSettings):
         """X in the shape that the architecture reads."""
         raise NotImplementedError
 
+    def _check_queries(self, X: Any) -> Samples:
+        """The same, for rows that will only be predicted."""
+        return self._check_samples(X, reset=False)
+
     def _check_target(self, y: Any, n_rows: int) -> np.ndarray:
         """y as the numbers that the loss compares the scores with."""
         raise NotImplementedError
@@ -39,7 +44,7 @@ class BaseFittedNetwork(BaseSettings):
 
     def _scores(self, X: Any) -> np.ndarray:
         """The last layer's output. The hidden layers work in float32 only on float32 input."""
-        samples = self._check_samples(X, reset=False)
+        samples = self._check_queries(X)
         network = self.network_
         if (
             samples.values.dtype == np.float32 == np.dtype(self.dtype)

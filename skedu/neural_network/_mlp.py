@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import Tags
 
-from skedu._core.features import check_features
+from skedu._core.features import check_features, check_layout
 from skedu._core.params import integer, one_of
 from skedu.neural_network._base import BaseNetwork, dense_layers
 from skedu.neural_network._classifier import BaseNetworkClassifier
@@ -18,6 +18,7 @@ from skedu.neural_network._regressor import BaseNetworkRegressor
 from skedu.neural_network._samples import Samples
 from skedu.neural_network._settings import ACTIVATION, SIZES
 from skedu.neural_network.layers import Activation, Dense, Layer, Sequential
+from skedu.neural_network.layers._base import as_floats
 
 _PRODUCTS_FOR_BLAS_THREADS = 4e6
 
@@ -72,6 +73,12 @@ class BaseMLP(BaseNetwork):
 
     def _check_samples(self, X: Any, *, reset: bool) -> Samples:
         return Samples(check_features(self, X, reset=reset, sparse_format="csr", keep_float32=True))
+
+    def _check_queries(self, X: Any) -> Samples:
+        if not sparse.issparse(X):
+            return super()._check_queries(X)
+        X = check_layout(self, X, reset=False, takes_sparse=True)  # a product needs no sorting
+        return Samples(sparse.csr_array((as_floats(X.data), X.indices, X.indptr), X.shape))
 
     def _check_settings(self, first: bool, partial: bool) -> None:
         super()._check_settings(first, partial)

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import threading
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import DTypeLike
 
 from skedu._core.threads import map_in_threads
 from skedu.neural_network._outputs import Output
-from skedu.neural_network._samples import Batch, Samples
+from skedu.neural_network._samples import Batch
 from skedu.neural_network.layers import (
     LSTM,
     Dense,
@@ -70,7 +69,7 @@ class Objective:
         network[0]._needs_input_gradient = False
         if dropout:
             network = with_dropout(network, dropout, np.random.default_rng(rng))
-        return _recycling(network)
+        return recycling(network)
 
     def scores(self, batch: Batch) -> np.ndarray:
         """The network's output as it would predict, without dropout."""
@@ -141,24 +140,7 @@ def count_shards(n_rows: int, products_per_row: float) -> int:
     return n_shards
 
 
-def scores_of(network: Sequential, samples: Samples, block_size: int) -> np.ndarray:
-    """Run a network forwards on any number of rows, a block at a time."""
-    blocks = samples.blocks(block_size)
-    scores = np.empty((len(samples), network[-1].weights.shape[1]))
-    copies: dict[int, Sequential] = {}
-
-    def score(rows: np.ndarray | slice) -> None:
-        if (thread := threading.get_ident()) not in copies:
-            own = copy.copy(network)
-            copies[thread] = _recycling(own) if len(blocks) > 1 else own
-        with np.errstate(all="ignore"):  # callers look at the result
-            scores[rows] = copies[thread].forward(*samples.batch(rows))
-
-    map_in_threads(score, blocks)
-    return scores
-
-
-def _recycling(network: Sequential) -> Sequential:
+def recycling(network: Sequential) -> Sequential:
     """Let each pass reuse the arrays of the one before (see `Layer._empty`)."""
     for layer in network:
         layer._memory = {}

@@ -17,7 +17,7 @@ class Output:
     activation: ClassVar[str]
 
     def predict(self, z: np.ndarray) -> np.ndarray:
-        """The activation of the scores."""
+        """The activation of the scores, which it may overwrite."""
         raise NotImplementedError
 
     def terms(self, target: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -112,7 +112,7 @@ class Softmax(Output):
     def predict(self, z: np.ndarray) -> np.ndarray:
         if z.shape[1] < 64:  # NumPy is slow along short rows, so go class by class
             z = np.asfortranarray(z)
-        return np.ascontiguousarray(softmax(z))
+        return np.ascontiguousarray(softmax(z, out=z))
 
     def log_shares(self, z: np.ndarray) -> np.ndarray:
         """The logarithms of the probabilities."""

@@ -139,6 +139,17 @@ def test_small_types_give_the_float64_model(cls):
         assert_allclose(output(model.fit(given, y), given), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("dtype", [np.int64, np.float32, np.float64])
+@pytest.mark.parametrize("n_rows", [3, 1100])
+def test_sparse_queries_may_be_unsorted_and_repeat_entries(dtype, n_rows):
+    rng = np.random.default_rng(0)
+    model = MLPRegressor(random_state=0).partial_fit(rng.random((50, 9)), rng.random(50))
+    columns, starts = rng.integers(9, size=6 * n_rows), 6 * np.arange(n_rows + 1)
+    X = sparse.csr_matrix((np.ones(len(columns), dtype), columns.copy(), starts), (n_rows, 9))
+    assert_allclose(model.predict(X), model.predict(X.toarray().astype(float)), atol=1e-5)
+    assert_array_equal(X.indices, columns)
+
+
 def test_float32_timestamps_predict_as_float64_does():
     X = np.float32(1.7e9 + 128 * np.arange(40))[:, None]
     model = small(MLPRegressor).fit(X, np.arange(40))
