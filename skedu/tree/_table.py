@@ -6,6 +6,7 @@ only makes the levels coarser. Random splits need no order, and keep plain numbe
 """
 
 import threading
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,9 +64,10 @@ def read_columns(
 
     columns: np.ndarray
     if sparse.issparse(X):
-        columns = np.empty((0, 0), kind)
-        stored, (counts, low, high) = _read_sparse(sparse.csc_array(X), weight, limits, kind)
-        first_levels = counts.cumsum() - counts
+        columns, by_column = np.empty((0, 0), kind), sparse.csc_array(X)
+        layout = by_column.indptr.astype(np.intp), by_column.indices.astype(np.uint32)
+        stored = SparseColumns(*layout, np.empty(by_column.nnz, kind), np.zeros(X.shape[1], kind))
+        first_levels, (counts, low, high) = _read_sparse(by_column, weight, limits, stored)
     else:
         columns, stored = np.empty(X.shape[::-1], kind), None
         first_levels, (counts, low, high) = _read_dense(X, weight, limits, columns)
@@ -89,50 +91,70 @@ def _read_dense(
 ) -> tuple[np.ndarray, Levels]:
     """Fill in `columns`; return where each one's levels start, and the levels."""
     n_rows, n_features = X.shape
-    first_levels, counts = np.zeros((2, n_features), np.intp)
-    low = np.empty(limits.sum())  # it takes up memory only as far as it is filled
-    high = np.empty_like(low) if ((limits > 0) & (limits < n_rows)).any() else low
-    n_levels, lock = 0, threading.Lock()
 
-    def rank(features: np.ndarray) -> None:
-        nonlocal n_levels
+    def rank(features: np.ndarray) -> Levels:
         values = np.ascontiguousarray(X.T[features], np.float64)
         ranks = np.empty(values.shape, columns.dtype)
-        found = rank_dense(values, weight, limits[features], ranks)
-        with lock:
-            start, n_levels = n_levels, n_levels + len(found.low)
-        columns[features], counts[features] = ranks, found.counts
-        first_levels[features] = start + found.counts.cumsum() - found.counts
-        low[start:][: len(found.low)], high[start:][: len(found.low)] = found.low, found.high
+        levels = rank_dense(values, weight, limits[features], ranks)
+        columns[features] = ranks
+        return levels
 
     if not limits.all():
         for rows in blocks(n_rows, _VALUES_IN_A_BLOCK // n_features + 64):
             _with_infinite_gaps(X[rows].T, columns[:, rows])
-    ranked = np.flatnonzero(limits)
-    parts = [ranked[block] for block in blocks(len(ranked), _VALUES_IN_A_BLOCK // n_rows or 1)]
-    map_in_threads(rank, parts, None if X.size >= _VALUES_WORTH_THREADS else 1)
-    return first_levels, Levels(counts, low[:n_levels], high[:n_levels])
+    return _rank_in_blocks(rank, np.full(n_features, n_rows), limits)
 
 
 def _read_sparse(
-    X: Any, weight: np.ndarray, limits: np.ndarray, kind: type
-) -> tuple[SparseColumns, Levels]:
-    n_features, ends = X.shape[1], X.indptr[1:]
-    layout = X.indptr.astype(np.intp), X.indices.astype(np.uint32)
-    if not limits.any():
-        entries = _with_infinite_gaps(X.data, np.empty(X.nnz))
-        no_levels = Levels(np.zeros(n_features, np.intp), *np.empty((2, 0)))
-        return SparseColumns(*layout, entries, np.zeros(n_features)), no_levels
+    X: Any, weight: np.ndarray, limits: np.ndarray, stored: SparseColumns
+) -> tuple[np.ndarray, Levels]:
+    """`_read_dense` for the `stored` entries of a matrix without categories."""
+    total_weight = weight.sum()
 
-    # Each column gets one more entry, which stands for all of its zeros.
-    pointers = X.indptr + np.arange(n_features + 1)
-    zeros = pointers[1:] - 1
-    values = np.insert(X.data.astype(np.float64, copy=False), ends, 0.0)
-    weights = np.insert(weight[X.indices], ends, 0.0)
-    weights[zeros] = np.maximum(weight.sum() - np.add.reduceat(weights, pointers[:-1]), 0)
-    ranks: np.ndarray = np.empty(len(values), kind)
-    levels = rank_sparse(values, pointers, weights, limits, ranks)
-    return SparseColumns(*layout, np.delete(ranks, zeros), ranks[zeros]), levels
+    def rank(features: np.ndarray) -> Levels:
+        # Each column gets one more entry, which stands for all of its zeros.
+        pointers = stored.pointers[features[0] : features[-1] + 2]
+        own, ends = slice(pointers[0], pointers[-1]), pointers[1:] - pointers[0]
+        values = np.insert(X.data[own].astype(np.float64, copy=False), ends, 0.0)
+        weights = np.insert(weight[X.indices[own]], ends, 0.0)
+        zeros = ends + np.arange(len(features))
+        starts = np.r_[0, zeros + 1]
+        weights[zeros] = np.maximum(total_weight - np.add.reduceat(weights, starts[:-1]), 0)
+        ranks = np.empty(len(values), stored.entries.dtype)
+        levels = rank_sparse(values, starts, weights, limits[features], ranks)
+        stored.entries[own], stored.zeros[features] = np.delete(ranks, zeros), ranks[zeros]
+        return levels
+
+    if not limits.any():
+        _with_infinite_gaps(X.data, stored.entries)
+    return _rank_in_blocks(rank, np.diff(stored.pointers) + 1, limits)
+
+
+def _rank_in_blocks(
+    rank: Callable[[np.ndarray], Levels], lengths: np.ndarray, limits: np.ndarray
+) -> tuple[np.ndarray, Levels]:
+    """Rank a few columns at a time, which fit in the cache, and put their levels together."""
+    first_levels, counts = np.zeros((2, len(limits)), np.intp)
+    low = np.empty(np.minimum(lengths, limits).sum())  # takes up memory only as it is filled
+    high = np.empty_like(low) if ((limits > 0) & (limits < lengths)).any() else low
+    n_levels, lock = 0, threading.Lock()
+
+    def add_levels(features: np.ndarray) -> None:
+        nonlocal n_levels
+        found = rank(features)
+        with lock:
+            start, n_levels = n_levels, n_levels + len(found.low)
+        counts[features] = found.counts
+        first_levels[features] = start + found.counts.cumsum() - found.counts
+        low[start:][: len(found.low)], high[start:][: len(found.low)] = found.low, found.high
+
+    ranked = np.flatnonzero(limits)
+    if len(ranked):
+        ends = lengths[ranked].cumsum()
+        block = ends // _VALUES_IN_A_BLOCK
+        parts = np.split(ranked, np.flatnonzero(block[1:] > block[:-1]) + 1)
+        map_in_threads(add_levels, parts, None if ends[-1] >= _VALUES_WORTH_THREADS else 1)
+    return first_levels, Levels(counts, low[:n_levels], high[:n_levels])
 
 
 def _with_infinite_gaps(values: np.ndarray, out: np.ndarray) -> np.ndarray:
