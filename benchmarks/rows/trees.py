@@ -4,9 +4,13 @@ Ensembles have fewer members than by default, since their time is proportional t
 """
 
 import importlib
+import re
+from dataclasses import replace
 
 from benchmarks.data import classification, real, regression
 from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit, predict
+from benchmarks.rows.linear import held_as, tfidf, weighted, with_many_targets
+from benchmarks.rows.naive_bayes import SMS
 
 INTELEX, LIGHTGBM, XGBOOST = "scikit-learn-intelex", "LightGBM", "XGBoost"
 HISTOGRAM = "HistGradientBoosting"
@@ -62,7 +66,41 @@ def binned_case(kind, dataset, n_rounds=50, n_leaves=31):
     return Case(f"GradientBoosting{kind}", dataset, models)
 
 
+def single(name, dataset, tolerance=0.02, **options):
+    family, kind = re.fullmatch("(.*)(Classifier|Regressor)", name).groups()
+    [case] = cases(family, [(kind, dataset)], tolerance=tolerance, **options)
+    shown = [f"{key}={value}" for key, value in options.items() if key != "n_estimators"]
+    return replace(case, label=" ".join([name, *shown]))
+
+
 PREDICTING = {"prepare": fit, "timed": predict}
+TREE, REGRESSION_TREE = "DecisionTreeClassifier", "DecisionTreeRegressor"
+FOREST = "RandomForestClassifier"
+HOUSING, MAGIC = real("california_housing"), real("magic")
+OTHER_INPUTS = [
+    single(TREE, tfidf(SMS)),
+    single(FOREST, tfidf(SMS), n_estimators=20),
+    single("GradientBoostingClassifier", tfidf(SMS), n_estimators=30),
+    single(FOREST, real("fashion_mnist_12k", 4_000), n_estimators=20),
+    single(FOREST, held_as("float32", MAGIC), n_estimators=10),
+    single(TREE, held_as("a DataFrame", real("adult"))),
+    single("RandomForestRegressor", with_many_targets(regression(3_000, 10), 5), n_estimators=10),
+    weighted(single(TREE, MAGIC)),
+]
+OTHER_OPTIONS = [
+    single(TREE, real("letter"), criterion="entropy"),
+    single(REGRESSION_TREE, HOUSING, criterion="absolute_error", max_depth=8),
+    single(REGRESSION_TREE, HOUSING, criterion="poisson", max_depth=8),
+    single(TREE, MAGIC, max_leaf_nodes=100),
+    single("GradientBoostingRegressor", HOUSING, n_estimators=30, loss="huber", subsample=0.5),
+    single("GradientBoostingClassifier", real("letter", 4_000), n_estimators=10),
+]
+TEN_TIMES = [
+    single(TREE, classification(200_000, 20)),
+    single(FOREST, classification(200_000, 20), n_estimators=6, n_jobs=-1),
+    single("ExtraTreesRegressor", regression(200_000, 10), n_estimators=3),
+    single("GradientBoostingRegressor", regression(200_000, 10), n_estimators=8),
+]
 
 ROWS = [
     # One deep tree's score moves by about 0.01 with the way in which ties are settled.
@@ -93,4 +131,7 @@ ROWS = [
         {LIGHTGBM: 1.2, XGBOOST: 1.2, HISTOGRAM: 1.2},
         [binned_case(*table) for table in LARGE],
     ),
+    Row("tree-inputs", "Tree models' fit on other kinds of input", {SKLEARN: 2}, OTHER_INPUTS),
+    Row("tree-options", "Tree models' fit with other options", {SKLEARN: 2}, OTHER_OPTIONS),
+    Row("tree-large", "Tree models' fit on 200,000 rows", {SKLEARN: 2}, TEN_TIMES),
 ]
