@@ -156,6 +156,7 @@ ROWS = [
             scored("SVC", scaled("magic", 8_000), kernel="sigmoid"),
             case("SVC", scaled("pendigits"), kernel="linear"),
             case("SVC", real("fashion_mnist_12k", 5_000)),
+            case("SVC", real("fashion_mnist_12k", 3_000), kernel="linear"),
             case("SVC", classification(4_000, 300)),
         ],
     ),

@@ -28,6 +28,10 @@ _HARD_MARGIN_LIMIT = 1e10
 _ROWS_WORTH_FLOAT32, _LARGEST_C_FOR_FLOAT32 = 2000, 1000
 #: Where they only help to choose working sets, they pay sooner.
 _ROWS_WORTH_ROUGH_CHOICE = 400
+#: Solved whole, the linear kernel's dual factorises a square matrix of the columns' number.
+_FEW_COLUMNS, _MOST_COLUMNS_FOR_WHOLE = 256, 2048
+#: Once alpha times K is this many times the targets, working sets crawl and w loses digits.
+_BADLY_SCALED = 1e5
 
 
 class NotSeparableError(ValueError):
@@ -64,12 +68,12 @@ class DualSolver:
         cache_size: float,
         shrinking: bool,
     ) -> None:
-        self.duals, self._gram, self._X, self._tol = duals, gram, X, tol
+        self.duals, self._gram, self._tol = duals, gram, tol
+        self._X = X if X is not None and X.shape[1] <= _MOST_COLUMNS_FOR_WHOLE else None
         #: Whether rounding errors stopped some dual short of `tol`.
         self.imprecise = False
         largest_C = max((d.upper - d.lower).max() / (d.target_range or 1) for d in duals)
         self._is_hard = np.isinf(largest_C)
-        self._rounds_before_whole = self._plan_for_linear_kernel(largest_C)
         if self._is_hard:
             limit = _HARD_MARGIN_LIMIT / self._kernel_size()
             for dual in duals:
@@ -81,11 +85,12 @@ class DualSolver:
         self._rough = chooser if n_rows > _ROWS_WORTH_FLOAT32 else gram
         # A step holds its kernel block, a scaled copy and a Cholesky factor, in float64.
         largest_set = max(int((cache_size * 2**20 / 24) ** 0.5), WHOLE)
+        rank = 0 if self._X is None else self._X.shape[1]
         #: The duals that need more steps.
         self._open = [
             _Task(
                 dual,
-                WorkingSets(dual, gram, chooser, largest_set, len(duals)),
+                WorkingSets(dual, gram, chooser, largest_set, len(duals), rank),
                 Upkeep(dual, gram, self._rough, shrinking),
             )
             for dual in duals
@@ -99,21 +104,9 @@ class DualSolver:
         """Whether no dual is left that another round could improve."""
         return not self._open
 
-    def _plan_for_linear_kernel(self, largest_C: float) -> float:
-        """After how many rounds a dual is solved whole.
-
-        Working sets are quicker when there are few support vectors and the data is well scaled.
-        """
-        if self._X is None:
-            return np.inf
-        badly_scaled = self._gram.bound > 1e5 / largest_C
-        if badly_scaled and self._X.shape[1] <= 2048:
-            return 0
-        return 15 if self._X.shape[1] <= 256 else np.inf
-
     def _kernel_size(self) -> float:
         """The squared length against which a hard margin counts as too narrow."""
-        if self._rounds_before_whole > 0:
+        if self._X is None:
             return self._gram.bound or 1.0
         # Solved whole, the dual can find a margin along the narrowest column.
         ranges = np.ptp(as_dense(self._X), axis=0)
@@ -141,8 +134,6 @@ class DualSolver:
         """Take one step in every dual that is not yet optimal."""
         for task in self._open:
             task.dual.n_iter += 1
-        if self._open and self._open[0].dual.n_iter > self._rounds_before_whole:
-            self._solve_whole()
         self._open = [task for group in self._groups() for task in self._step(group)]
 
     def _groups(self) -> Iterator[list[_Task]]:
@@ -165,8 +156,11 @@ class DualSolver:
         for task, step, shift in zip(group, steps, shifts, strict=True):
             dual = task.dual
             task.upkeep.apply(shift)
-            self._require_margin(dual)
             is_stuck = step.gain <= 0
+            if self._is_better_solved_whole(task, is_stuck):
+                self._solve_whole(dual)
+                continue
+            self._require_margin(dual)
             if dual.is_optimal or is_stuck or dual.n_iter % 8 == 0:
                 self._set_tolerance(dual, dual.f.max() - dual.f.min())
             if dual.is_optimal or is_stuck:
@@ -176,12 +170,21 @@ class DualSolver:
             elif max(dual.violation, dual.tolerance) > max(self._tol, 1e-3) * dual.target_range:
                 self.imprecise = True
 
-    def _solve_whole(self) -> None:
-        while self._open:
-            dual = self._open.pop().dual
-            X = as_dense(self._X[dual.rows])  # type: ignore[index]
-            self.imprecise |= not (solve_whole(dual, X, self._tol) or dual.is_optimal)
-            self._require_margin(dual)
+    def _is_better_solved_whole(self, task: _Task, is_stuck: bool) -> bool:
+        """Working sets are quicker where the margin is wide, so they get the first try."""
+        if self._X is None:
+            return False
+        dual, n, d = task.dual, len(task.dual.rows), self._X.shape[1]
+        if np.abs(dual.beta).max() > _BADLY_SCALED * dual.target_range / (self._gram.bound or 1.0):
+            return True
+        # They may take about as long as the whole would, which grows with the columns' square.
+        is_slow = dual.n_iter >= 15 and (d <= _FEW_COLUMNS or task.sets.work > 9 * (n + d) * d**2)
+        return (is_stuck or is_slow) and not dual.is_optimal
+
+    def _solve_whole(self, dual: Dual) -> None:
+        X = as_dense(self._X[dual.rows])  # type: ignore[index]
+        self.imprecise |= not (solve_whole(dual, X, self._tol) or dual.is_optimal)
+        self._require_margin(dual)
 
     def _require_margin(self, dual: Dual) -> None:
         """Without a hard margin to find, the multipliers grow without end."""

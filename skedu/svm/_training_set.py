@@ -89,7 +89,7 @@ class TrainingSet:
 
 def _is_costly(kernel: Any, X: Matrix) -> bool:
     """Whether a kernel value takes longer to compute than to fetch from memory."""
-    if kernel in ("precomputed", "linear"):
+    if kernel == "precomputed":
         return False
     return callable(kernel) or sparse.issparse(X) or X.shape[1] > 128
 

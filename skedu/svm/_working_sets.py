@@ -21,23 +21,31 @@ _PATIENCE = 60
 
 
 class WorkingSets:
-    """The sequence of working sets for one of `n_duals` duals. The `rough` Gram matrix chooses."""
+    """The sequence of working sets for one of `n_duals` duals. The `rough` Gram matrix chooses.
 
-    def __init__(self, dual: Dual, gram: Gram, rough: Gram, largest: int, n_duals: int) -> None:
+    `rank` is that of a linear kernel, or 0: about as many multipliers may end up free.
+    """
+
+    def __init__(
+        self, dual: Dual, gram: Gram, rough: Gram, largest: int, n_duals: int, rank: int
+    ) -> None:
         self._dual, self._gram, self._rough, self._largest = dual, gram, rough, largest
+        self._rank = rank
         self._is_whole = n_duals * len(dual.beta) <= WHOLE
         # Many duals share the fixed cost of a call, and then small steps take less arithmetic.
         self._n_new = 28 if n_duals > 6 else 64
         n = len(dual.rows)
         #: Sets have from `_smallest` to `_affordable` multipliers; both grow if progress is slow.
         self._smallest = min(max(int(2 * n**0.5) - 48, self._n_new), largest)
-        self._affordable = min(max(400, int(3 * n**0.5)), largest)
+        self._affordable = min(max(400, int(3 * n**0.5), min(rank, 1000)), largest)
         #: The violation when it had last halved, and the step at which it did.
         self._milestone, self._milestone_iter = np.inf, 0
         #: The share of the violation that the solution for a working set may leave.
         self._roughness = 0.2
         self._was_indefinite = False
         self._free = np.empty(0, np.intp)
+        #: Roughly the cost of the steps so far: kernel blocks, factorisations and calls.
+        self.work = 0
 
     @property
     def size(self) -> int:
@@ -62,6 +70,7 @@ class WorkingSets:
         else:
             self._chosen, roughness = self._choose()
 
+        self.work += len(self._chosen) ** 2 * (len(self._chosen) + 3 * self._rank) + 200**3
         self._rows, self._vectors = dual.restricted_to(self._chosen)
         K = self._gram.block(self._rows, self._rows)
         if not self._gram.is_mercer:

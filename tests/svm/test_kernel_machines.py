@@ -11,6 +11,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.datasets import (
     load_breast_cancer,
+    load_digits,
     load_iris,
     make_blobs,
     make_classification,
@@ -448,3 +449,22 @@ def test_a_costly_kernel_is_stored_only_within_cache_size(machine):
             losses.append(model.history_["loss"][-1])
     assert_allclose(losses, losses[0], rtol=1e-8)
     assert n_values[0] < 900**2 < n_values[1]
+
+
+@pytest.mark.parametrize("C", [1.0, np.inf])
+def test_separable_raw_pixels_need_only_working_sets(C, monkeypatch):
+    monkeypatch.delattr("skedu.svm._solver.solve_whole")
+    X, y = load_digits(n_class=4, return_X_y=True)
+    X, options = 16 * X, {"kernel": "linear", "tol": 1e-6, "decision_function_shape": "ovo"}
+    expected = sklearn.svm.SVC(**options).fit(X, y)
+    model = SVC(C=C, **options).fit(X, y)
+    assert_allclose(model.decision_function(X), expected.decision_function(X), atol=1e-3)
+
+
+def test_wide_linear_dual_is_solved_whole_when_working_sets_crawl():
+    X, y = make_classification(900, 280, flip_y=0.5, random_state=0)
+    model = SVC(kernel="linear").fit(X, y)
+    primal = (model.coef_**2).sum() / 2 + model.slack(X, y).sum()
+    w = model.dual_coef_[0] @ model.support_vectors_
+    assert np.abs(model.dual_coef_).sum() - w @ w / 2 == pytest.approx(primal, rel=1e-6)
+    assert model.n_iter_[0] < 100
