@@ -12,7 +12,7 @@ from sklearn.utils import shuffle
 from benchmarks.data import Dataset, Split, classification, real, regression, split
 from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit, held_out_score, predict
 from benchmarks.rows.everyday import predict_rows_singly
-from benchmarks.rows.linear import SMS, tfidf
+from benchmarks.rows.linear import CATEGORIES, SMS, tfidf
 
 INTELEX = "scikit-learn-intelex"
 MODULES = {SKEDU: "skedu.svm", SKLEARN: "sklearn.svm", INTELEX: "sklearnex.svm"}
@@ -174,7 +174,7 @@ ROWS = [
     ),
     row(
         "svm-fit-inputs",
-        "SVC and SVR fit: precomputed and callable kernels, sparse, wide and raw data, probabilities",
+        "SVM fit: precomputed and callable kernels, sparse, wide and raw data, probabilities",
         {SKLEARN: 1},
         [
             scored("SVC", precomputed(scaled("magic", 3_000)), kernel="precomputed"),
@@ -184,6 +184,7 @@ ROWS = [
             case("SVC", classification(400, 4_000)),
             scored("SVC", real("adult", 4_000)),
             scored("SVC", classification(3_000, 20, 3), probability=True, random_state=0),
+            scored("LinearSVC", CATEGORIES),
         ],
     ),
     Row(

@@ -6,6 +6,7 @@ multiplier is ``1 - y w.x - softness * a``, with a softness of 0 or ``1 / (2 C)`
 """
 
 import numpy as np
+from scipy import sparse
 
 from skedu._core.jit import jit
 from skedu.linear_model._objective import Design
@@ -25,7 +26,8 @@ class DualDescent:
     """Sweeps find which multipliers lie on a bound, and conjugate gradients settle the others.
 
     It gives up if progress stalls, as it does where columns differ widely in size, or if the rows
-    near the margin are more than `most_moving` and fail to halve with each round.
+    near the margin are more than `most_moving` and fail to halve with each round. On sparse rows
+    it goes on as long as sweeps alone make fast progress.
     """
 
     def __init__(
@@ -84,7 +86,8 @@ class DualDescent:
         gaps = self._gaps
         has_stalled = len(gaps) > 12 and not min(gaps[-10:]) < min(gaps[:-10]) / 2
         most = max(self._most_moving, len(self._facts) * 0.5 ** len(gaps))
-        return has_stalled or len(self._moving) > most
+        is_cheap = sparse.issparse(self.design.A) and self._sweeps_suffice()
+        return has_stalled or (len(self._moving) > most and not is_cheap)
 
 
 @jit(borrows=True)

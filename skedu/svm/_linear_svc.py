@@ -265,11 +265,13 @@ class LinearSVC(BaseLinearClassifier, IterativeEstimator):
         (n_rows, n_columns), sizes = X.shape, scaling.scale
         if not 1e-50 < sizes.max() < 1e50:
             return 0
-        if n_columns > _FEW_COLUMNS and (sparse.issparse(X) or n_columns > n_rows):
+        is_hinge = self.loss == "hinge"
+        if n_columns > _FEW_COLUMNS and sparse.issparse(X):
+            return n_columns * (4 if is_hinge else 0.5)
+        if n_columns > max(_FEW_COLUMNS, n_rows):
             return np.inf
         # Newton's method suits many rows for each column, and does not mind their units. But one
         # class among several leaves few rows near the hinge's margin, however many there are.
-        is_hinge = self.loss == "hinge"
         most = (3 * n_columns + 130) * (3 if is_hinge else 1)
         is_tall = n_rows > 6 * most and not (is_hinge and len(self.classes_) > 2)
         return 0 if is_tall or _has_mixed_units(scaling) else most

@@ -8,7 +8,7 @@ from scipy import linalg, optimize, sparse
 from sklearn import svm as reference
 from sklearn.datasets import load_breast_cancer, load_wine, make_classification
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.preprocessing import PolynomialFeatures
+from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures
 
 from skedu.linear_model._objective import Design
 from skedu.linear_model._scaling import Scaling
@@ -196,3 +196,13 @@ def test_watching_many_classes_changes_nothing(loss):
     silent, watched = (LinearSVC(loss=loss, verbose=verbose).fit(X, y) for verbose in (0, 1))
     assert_allclose(silent.coef_, watched.coef_, rtol=1e-12)
     assert_allclose(silent.history_["loss"], watched.history_["loss"], rtol=1e-12)
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_tall_one_hot_table_passes_from_the_dual_to_newtons_method(loss):
+    rng = np.random.default_rng(0)
+    X = OneHotEncoder().fit_transform(rng.zipf(1.3, (5000, 8)) % 40)
+    y = X @ rng.normal(size=X.shape[1]) + 3 * rng.logistic(size=5000) > 0
+    expected = reference.LinearSVC(loss=loss, tol=1e-6, max_iter=10**6, random_state=0).fit(X, y)
+    model = LinearSVC(loss=loss, tol=1e-6).fit(X, y)
+    assert_allclose(model.decision_function(X), expected.decision_function(X), atol=1e-3)
