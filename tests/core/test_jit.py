@@ -1,7 +1,10 @@
+import gc
 import subprocess
 import sys
 
 import numpy as np
+import pytest
+from numba import TypingError
 
 from skedu._core.jit import jit
 
@@ -55,3 +58,15 @@ def test_kernels_that_borrow_their_arrays():
     totals = np.zeros(2)
     add_by_parity(np.arange(5), totals)
     assert totals.tolist() == [6, 4]
+
+
+@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
+def test_compiling_leaves_the_garbage_collector_as_it_was(switch):
+    switch()
+    before = gc.isenabled()
+    try:
+        with pytest.raises(TypingError):
+            add_by_parity("no", "arrays")
+        assert gc.isenabled() == before
+    finally:
+        gc.enable()
