@@ -212,6 +212,7 @@ ROWS = [
             case("linear_model.LinearRegression", CATEGORIES),
             case("linear_model.Ridge", CATEGORIES),
             case("linear_model.LogisticRegression", CATEGORIES),
+            case("svm.LinearSVC", CATEGORIES),
             descent("SGDClassifier", CATEGORIES),
             case("linear_model.LinearRegression", TWO_TOPICS),
             case("linear_model.Ridge", TWO_TOPICS),
