@@ -44,6 +44,7 @@ _MOST_COLUMNS_TO_FACTORISE = 2048
 #: From this many rows a column on, the method of multipliers tends to be quicker, if it is quick.
 _TALL, _QUICK = 200, 40
 _VALUES_WORTH_THREADS = 500_000
+_MANY_ROWS = 100_000
 
 
 class LinearSVC(BaseLinearClassifier, IterativeEstimator):
@@ -207,7 +208,8 @@ class LinearSVC(BaseLinearClassifier, IterativeEstimator):
             if progress.watched:
                 outcomes = solve(positives)
             else:  # a few classes at a time need less memory
-                batches = blocks(len(positives), 3 * allowed_threads())
+                per_thread = 3 if len(codes) < _MANY_ROWS else 1
+                batches = blocks(len(positives), per_thread * allowed_threads())
                 outcomes = [outcome for some in batches for outcome in solve(positives[some])]
                 progress.record_many(loss=self.C * total * _total_values(outcomes))
             self.coef_, self.intercept_ = _model(outcomes, columns).values()
