@@ -20,7 +20,7 @@ from skedu.svm._step import improve
 from skedu.svm._upkeep import Upkeep
 from skedu.svm._working_sets import WHOLE, WorkingSets
 
-#: Subproblems share a call of cvxopt until they have this many multipliers.
+#: Subproblems share a call of cvxopt up to this many multipliers.
 _MULTIPLIERS_PER_CALL = 3000
 #: The bound on alpha times K under a hard margin: one below 1e-5 of the data's radius is none.
 _HARD_MARGIN_LIMIT = 1e10
@@ -140,7 +140,7 @@ class DualSolver:
         """The open duals, in groups of like size that share a call of cvxopt."""
         waiting = sorted(self._open, key=lambda task: task.sets.size)
         while waiting:
-            count = _MULTIPLIERS_PER_CALL // waiting[-1].sets.size + 1
+            count = max(_MULTIPLIERS_PER_CALL // waiting[-1].sets.size, 1)
             yield waiting[-count:]
             del waiting[-count:]
 

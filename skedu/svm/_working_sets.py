@@ -52,12 +52,15 @@ class WorkingSets:
         """How many multipliers the next step may change.
 
         With all free multipliers in the set, a few steps finish the job, but a step's cost grows
-        with the cube of its size. So large sets have to be earned by slow progress.
+        with the cube of its size. So large sets have to be earned: by slow progress, or by small
+        steps that have already cost several times as much.
         """
         if self._dual.n_iter == 1:
             return max(_FIRST_SIZE, self._smallest)
         all_free = self._dual.n_free * 6 // 5 + self._n_new
-        size = all_free if all_free <= self._affordable else self._affordable * 3 // 5
+        is_late = self._dual.n_iter > len(self._dual.rows) / 25  # every row has had its turns
+        earned = is_late and 4 * all_free**3 < self.work and all_free <= self._largest
+        size = all_free if earned or all_free <= self._affordable else self._affordable * 3 // 5
         return max(size, self._smallest)
 
     def subproblem(self) -> Subproblem:
