@@ -3,8 +3,8 @@ Kernel support vector machines
 
 - `max_iter` and `n_iter_` count working sets, each of which changes up to hundreds of
   multipliers, where libsvm counts steps that change two.
-- `cache_size` bounds a working set's matrices. There is no cache of rows: a callable kernel, or one
-  on sparse or wide data, is stored whole if it fits in half of it, and others are recomputed.
+- `cache_size` bounds a working set's matrices, and a costly kernel that is stored whole. There is no
+  cache of rows.
 - `tol` becomes relative where the decision values vary by less than 1, as with a small C or tiny
   targets.
 - `gamma="scale"` counts each row by its weight. For `"rbf"` it leaves out the differences between
