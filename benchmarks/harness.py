@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from numba.core.event import install_recorder
 from scipy import sparse
 
 from benchmarks.data import Dataset, Split
@@ -114,13 +115,12 @@ def run_case(case: Case, data: Split, seconds: float) -> dict[str, Any]:
         for name, make in case.models.items():
             if repeat and sum(times[name]) > seconds:
                 continue
-            model = prepared[name] if case.prepare else make()
-            if not repeat:
-                baseline = _reset_peak_memory()
-            _let_idle_threads_sleep()
-            start = time.perf_counter()
-            case.timed(model, data)
-            times[name].append(time.perf_counter() - start)
+            is_warm = False
+            while not is_warm:  # all of the rows can reach a kernel that the warm-up did not
+                model = prepared[name] if case.prepare else make()
+                baseline = 0.0 if repeat else _reset_peak_memory()
+                taken, is_warm = _time(case, model, data)
+            times[name].append(taken)
             if not repeat:
                 memory[name] = _memory_in_mb("VmHWM") - baseline
                 quality[name] = float(case.quality(model, data))
@@ -138,6 +138,15 @@ def run_case(case: Case, data: Split, seconds: float) -> dict[str, Any]:
         "quality": quality,
         "equal_quality": quality[SKEDU] >= max(quality.values()) - case.tolerance,
     }
+
+
+def _time(case: Case, model: Any, data: Split) -> tuple[float, bool]:
+    """One run's seconds, and whether it was free of compiling and of loading compiled code."""
+    _let_idle_threads_sleep()
+    with install_recorder("numba:compiler_lock") as compilations:
+        start = time.perf_counter()
+        case.timed(model, data)
+        return time.perf_counter() - start, not compilations.buffer
 
 
 def _warm_model(case: Case, make: Callable[[], Any], data: Split) -> Any:
