@@ -1,8 +1,8 @@
 Trees and ensembles
 -------------------
 
-- Trees compare float64 values, so any two distinct ones can be split. Equally good splits tie
-  exactly, and the same `random_state` settles ties and draws rows differently than in scikit-learn.
+- Trees compare float64 values, so any two distinct ones can be split. Splits that are equally
+  good but for rounding tie, and the same `random_state` settles ties and draws rows differently than in scikit-learn.
 - `categorical_features` defaults to `"from_dtype"`, and works for any number of classes or outputs.
   At a split on categories, `tree_.threshold` is NaN. `max_bins` is new. `monotonic_cst` is refused.
 - Where a node saw no gap in training, gaps follow the side with more weight, not more rows.

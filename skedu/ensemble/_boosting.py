@@ -20,7 +20,7 @@ from skedu._core.targets import target_array
 from skedu._core.weights import check_sample_weight
 from skedu.ensemble._objectives import Objective
 from skedu.ensemble._sampling import Urn
-from skedu.ensemble._trees import Nursery, growth_parameters, shares
+from skedu.ensemble._trees import Nursery, growth_parameters, learnt_by, shares
 from skedu.tree import DecisionTreeClassifier, DecisionTreeRegressor, Tree
 from skedu.tree._base import FRACTION, BaseTreeModel, Rows, draw_seeds
 from skedu.tree._docs import with_shared_docs
@@ -158,15 +158,7 @@ class BaseGradientBoosting(BaseTreeModel, IterativeEstimator):
 
     def _constant_model(self, constant: np.ndarray, weight: np.ndarray) -> Any:
         model = DecisionTreeClassifier() if is_classifier(self) else DecisionTreeRegressor()
-        learnt = (
-            "categories_",
-            "is_categorical_",
-            "n_features_in_",
-            "n_outputs_",
-            "classes_",
-            "n_classes_",
-        )
-        model.__dict__.update({name: value for name, value in vars(self).items() if name in learnt})
+        model.__dict__.update(learnt_by(self, is_classifier(self)), n_outputs_=1)
         model.tree_ = single_leaf(constant, self.n_features_in_, weight)
         return model
 

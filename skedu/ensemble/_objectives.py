@@ -139,12 +139,12 @@ class LogisticObjective(Objective):
 
     def set_steps(self, tree: Any, leaves: Any, y: Any, z: Any, residual: Any, weight: Any) -> None:
         is_leaf = tree.children_left < 0
-        sums = np.zeros((4, len(is_leaf)))
+        steps, scratch = np.zeros(len(is_leaf)), np.zeros((3, len(is_leaf)))
         # K scores have only K - 1 degrees of freedom, so together they would step too far.
         damping = 1 - 1 / self.n_scores if self.n_scores > 1 else 1.0
         rates = self.learning_rate, damping, self.saturation, self.l2
-        _newton_steps(leaves, residual, weight, *map(float, rates), sums)
-        tree.value[is_leaf, 0, 0] = sums[0, is_leaf]
+        _newton_steps(leaves, residual, weight, *map(float, rates), steps, scratch)
+        tree.value[is_leaf, 0, 0] = steps[is_leaf]
 
 
 class SoftmaxObjective(LogisticObjective):
@@ -227,13 +227,14 @@ def _newton_steps(
     damping: float,
     saturation: float,
     l2: float,
-    sums: np.ndarray,
+    steps: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
-    """Leave ``sum(w r) / (sum(w curvature) + l2)`` in ``sums[0]``, halved until the loss falls.
+    """Leave ``sum(w r) / (sum(w curvature) + l2)`` in `steps`, halved until the loss falls.
 
     Newton's parabola is flat where p is near 0 or 1, so there its step can be far too long.
     """
-    steps, curvature, in_doubt, change = sums[0], sums[1], sums[2], sums[3]
+    curvature, in_doubt, change = scratch[0], scratch[1], scratch[2]
     for row in range(len(leaves)):
         size = abs(residual[row])
         steps[leaves[row]] += weight[row] * residual[row]

@@ -19,18 +19,22 @@ def growth_parameters(ensemble: Any) -> dict[str, Any]:
     return {name: getattr(ensemble, name) for name in GROWTH_RULES}
 
 
+def learnt_by(owner: Any, has_classes: bool) -> dict[str, Any]:
+    """What a tree needs to know of the data that `owner` has read."""
+    return {name: getattr(owner, name) for name in _LEARNT + _LEARNT_CLASSES * has_classes}
+
+
 class Nursery:
     """What the trees of one fit share. `template` has their parameters, and `owner` has read X."""
 
     def __init__(self, template: Any, owner: Any, rows: Rows) -> None:
         self.template, self.shape, self.n_rows = template, rows.y.shape, int(rows.copies.sum())
-        self.table = read_columns(
+        self.table, self.sparse = read_columns(
             rows.X, rows.weight, owner.is_categorical_, template.max_bins, template.splitter
         )
         has_classes = hasattr(template, "predict_proba")
         self.n_classes = owner._class_counts() if has_classes else None
-        names = _LEARNT + _LEARNT_CLASSES * has_classes
-        self.shared = {name: getattr(owner, name) for name in names} | {
+        self.shared = learnt_by(owner, has_classes) | {
             "n_outputs_": rows.y.shape[1],
             "max_features_": count_features(template.max_features, owner.n_features_in_),
         }
@@ -38,7 +42,13 @@ class Nursery:
     def grower(self, n_threads: int | None = None) -> Grower:
         """Working space for growing one tree after another."""
         return Grower(
-            self.template, *self.table, self.shape, self.n_rows, self.n_classes, n_threads
+            self.template,
+            self.table,
+            self.sparse,
+            self.shape,
+            self.n_rows,
+            self.n_classes,
+            n_threads,
         )
 
     def member(self, tree: Tree, **parameters: Any) -> Any:

@@ -9,11 +9,16 @@ With p the classes' shares of the weight and m the mean, averaged over rows and 
     absolute error  |y - median|
 
 A split of a node with weight W and impurity I removes ``W I - W_left I_left - W_right I_right``.
-That is the node's weight times the gain of the lecture.
+Divided by W, that is the split's gain.
 
-Gini impurity is the squared error of one-hot targets, so both have one formula. If the sides have
-weights L and R, and the left's targets exceed the node's mean by a total of s, a split removes
-``s² W / (L R)``, summed over the classes or outputs.
+Gini impurity is the squared error of one-hot targets, so both have one formula. Let the sides have
+weights L and R, and the left's targets exceed the node's mean by a total of s. The sides' means
+then lie s / L above and s / R below the node's, and so the split removes::
+
+    L (s / L)² + R (s / R)² = s² W / (L R)        summed over the classes or outputs
+
+`removed` has every criterion. This one is also written into the two hottest loops,
+`_cuts.best_scalar_cut` and `_trials._try`.
 """
 
 import math
@@ -61,10 +66,16 @@ def removable(rules: Record, node: Record) -> float:
 
 
 @jit(part=True)
+def least_leaf_weight(rules: Record) -> float:
+    """With slack, so that rounding does not refuse a leaf of exactly that weight."""
+    return (1 - 1e-12) * rules.min_weight_fraction * rules.root_weight
+
+
+@jit(part=True)
 def room_in_leaves(rules: Record, node: Record, weight_left: Any, count_left: Any) -> Any:
     """Negative if a side would be too small to be a leaf. It takes numbers or quads."""
     # Below this share of the node's weight, a side's own weight is only rounding error.
-    least_weight = max(rules.min_weight_fraction * rules.root_weight, 1e-14 * node.weight)
+    least_weight = max(least_leaf_weight(rules), 1e-14 * node.weight)
     return smaller(
         smaller(count_left, node.count - count_left) - rules.min_samples_leaf,
         smaller(weight_left, node.weight - weight_left) - least_weight,
@@ -129,6 +140,7 @@ def _fall_in_deviance(
         right, mean = total[k] - left[k], total[k] / (weight_left + weight_right)
         if min(left[k], right) <= 1e-12 * total[k]:
             return -np.inf
-        fall += left[k] * math.log(left[k] / (weight_left * mean))
-        fall += right * math.log(right / (weight_right * mean))
+        excess = left[k] - weight_left * mean
+        fall += left[k] * math.log1p(excess / (weight_left * mean))
+        fall += right * math.log1p(-excess / (weight_right * mean))
     return fall

@@ -3,7 +3,7 @@
 import numpy as np
 
 from skedu._core.jit import jit
-from skedu.tree._criteria import impurity_of_class, impurity_of_number
+from skedu.tree._criteria import impurity_of_class, impurity_of_number, least_leaf_weight
 from skedu.tree._primitives import unsigned
 from skedu.tree._quads import Quad, four, load, quad
 from skedu.tree._state import (
@@ -25,36 +25,41 @@ from skedu.tree._state import (
 )
 from skedu.tree._stored import hand_down_histogram, survives_subtraction
 
+#: A sum that is under this share of what it was subtracted from is added up afresh.
+_TRUSTED_REST = 1e-4
+#: Under this share of the mean square, a variance from the lanes has too few digits.
+_TRUSTED_VARIANCE = 1e-6
+
 
 @jit(part=True)
 def describe(sample: Sample, growth: Growth, slot_of: np.ndarray) -> None:
-    """Describe the root, or two children. Sums of the larger are often the parent's rest."""
-    rules, parent = growth.settings[0], growth.new[PARENT]
-    new = growth.new[: rules.n_new]
-    has_classes = (rules.criterion == GINI) | (rules.criterion == ENTROPY)
+    """Describe the root, or two children, and make their rows' lanes ready for a search."""
+    rules, tally, parent = growth.rules[0], growth.tally[0], growth.new[PARENT]
+    new = growth.new[: tally.n_new]
     largest = new[len(new) - 1]
-    stores = (parent.histogram != NOTHING) & (
-        largest.stop - largest.start >= rules.min_histogram_rows
-    )
-    for k in range(len(new)):
-        if has_classes:
+    # Large children store histograms, as long as they can keep the lanes that their parent had.
+    stores = (parent.stored != NOTHING) & (largest.stop - largest.start >= rules.min_stored_rows)
+    if (rules.criterion == GINI) | (rules.criterion == ENTROPY):
+        for k in range(len(new)):
             _describe_classes(sample, growth, k, slot_of)
-        elif stores:
-            stores = _describe_from_lanes(sample, growth, k)
-        stores = stores and survives_subtraction(rules, new[k])
+            stores &= survives_subtraction(rules, new[k])
+    else:
+        for k in range(len(new)):
+            is_exact = stores and _describe_from_lanes(sample, growth, k)
+            stores = is_exact and survives_subtraction(rules, new[k])
+        if not stores:
+            for k in range(len(new)):
+                _describe_numbers(sample, rules, new[k], growth.values[new[k].id], growth.totals[k])
 
-    for k in range(len(new)):
-        node = new[k]
-        if not has_classes and not stores:
-            _describe_numbers(sample, rules, node, growth.values[node.id], growth.totals[k])
+    for node in new:
         if node.depth == 0:
             rules.root_weight, rules.root_impurity = node.weight, node.impurity
-        node.is_open = _may_split(rules, node)
+        node.is_open = _may_split(rules, node) & (tally.n_nodes < rules.max_nodes)
         node.draw, node.gain = NOTHING, NO_GAIN
         leaf = growth.grown[node.id]
         leaf.weight, leaf.count, leaf.impurity = node.weight, node.count, node.impurity
         leaf.start, leaf.stop, leaf.depth, leaf.left = node.start, node.stop, node.depth, NOTHING
-    hand_down_histogram(rules, growth.free, parent, new, stores)
+    hand_down_histogram(tally, growth.free, parent, new, stores)
 
 
 @jit(part=True)
@@ -63,20 +68,19 @@ def _may_split(rules: Record, node: Record) -> bool:
     return (
         (node.impurity > 0)
         & (node.depth < rules.max_depth)
-        & (rules.n_nodes < rules.max_nodes)
         & (node.count >= rules.min_samples_split)
-        & (node.weight >= 2 * rules.min_weight_fraction * rules.root_weight)
+        & (node.weight >= 2 * least_leaf_weight(rules))
     )
 
 
 @jit(part=True)
 def _describe_classes(sample: Sample, growth: Growth, k: int, slot_of: np.ndarray) -> None:
     """Find the weight in each class. Only those present get a slot, so deep nodes cost little."""
-    rules, y, lanes = growth.settings[0], sample.y, sample.lanes
+    rules, y, lanes = growth.rules[0], sample.y, sample.lanes
     node, sibling, parent = growth.new[k], growth.new[0], growth.new[PARENT]
     rows, total = sample.order[0][node.start : node.stop], growth.totals[k]
     weights, n_outputs = growth.values[node.id], y.shape[1]
-    if k == 1 and rules.whole_weights:
+    if k == 1 and rules.whole_weights:  # the larger child has the rest of the parent's
         parents, siblings = growth.values[parent.id], growth.values[sibling.id]
         for c in range(len(weights)):
             weights[c] = parents[c] - siblings[c]
@@ -103,6 +107,7 @@ def _describe_classes(sample: Sample, growth: Growth, k: int, slot_of: np.ndarra
     node.is_scalar = (rules.criterion == GINI) & (n_outputs == 1) & (n_present == 2)
     node.n_sums, node.lane_mean = n_present, total[1] / node.weight
 
+    # With the same classes as in the parent, the rows' slots still hold.
     if node.impurity > 0 and n_present != parent.n_sums:
         for o in range(n_outputs):
             for row in rows:
@@ -162,13 +167,17 @@ def _median(rows: np.ndarray, y: np.ndarray, lanes: np.ndarray, weight: float) -
 @jit(part=True)
 def _describe_from_lanes(sample: Sample, growth: Growth, k: int) -> bool:
     """The quick way to a mean, while lanes are measured from the root's. False if it is inexact."""
-    rules, node = growth.settings[0], growth.new[k]
+    rules, node = growth.rules[0], growth.new[k]
     rows = sample.order[0][node.start : node.stop]
     scale = rules.root_weight * rules.root_impurity
     sums = four(0.0)
     if k == 1:
         sums = _lane_sums(growth.new[PARENT]) - _lane_sums(growth.new[0])
-    if k == 0 or sums[WEIGHT] < 1e-4 * rules.root_weight or sums[SQUARES] < 1e-4 * scale:
+    if (
+        k == 0
+        or sums[WEIGHT] < _TRUSTED_REST * rules.root_weight
+        or sums[SQUARES] < _TRUSTED_REST * scale
+    ):
         sums = four(0.0)
         for row in rows:
             sums = sums + load(sample.lanes, row)
@@ -177,9 +186,9 @@ def _describe_from_lanes(sample: Sample, growth: Growth, k: int) -> bool:
     node.impurity = sums[SQUARES] / node.weight - node.lane_mean**2
     node.n_sums, node.is_scalar = 1, True
     growth.values[node.id, 0] = rules.centre + node.lane_mean
-    if node.impurity > 1e-6 * (scale / node.weight + 1e-12 * rules.centre**2):
+    if node.impurity > _TRUSTED_VARIANCE * (scale / node.weight + 1e-12 * rules.centre**2):
         return True
-    first = sample.y[rows[0], 0]
+    first = sample.y[rows[0], 0]  # a pure node needs no digits
     for row in rows:
         if sample.y[row, 0] != first:
             return False

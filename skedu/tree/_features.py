@@ -16,25 +16,26 @@ def draws_wanted(rules: Record, node: Record, n_features: int) -> int:
 
 
 @jit(part=True)
-def draw_feature(features: np.ndarray, picks: np.ndarray, seed: int, n_drawn: int) -> int:
+def draw_feature(undrawn: np.ndarray, picks: np.ndarray, seed: int, n_drawn: int) -> int:
     """One step of a Fisher-Yates shuffle. Numbers 0 and 1 of the stream seed the children."""
-    pick = unsigned(n_drawn + int(random_share(seed, n_drawn + 2) * (len(features) - n_drawn)))
-    feature = features[pick]
-    features[pick], picks[unsigned(n_drawn)] = features[unsigned(n_drawn)], pick
+    pick = unsigned(n_drawn + int(random_share(seed, n_drawn + 2) * (len(undrawn) - n_drawn)))
+    feature = undrawn[pick]
+    undrawn[pick], picks[unsigned(n_drawn)] = undrawn[unsigned(n_drawn)], pick
     return feature
 
 
 @jit(part=True)
-def put_back(features: np.ndarray, picks: np.ndarray, n_drawn: int) -> None:
+def put_back(undrawn: np.ndarray, picks: np.ndarray, n_drawn: int) -> None:
     """Undo the shuffle, for the next node."""
     for k in range(n_drawn):
-        features[picks[k]] = picks[k]
+        undrawn[picks[k]] = picks[k]
 
 
 @jit(part=True)
-def is_worth_trying(node: Record, feature: int, features: tuple[int, int]) -> bool:
+def is_worth_trying(node: Record, feature: int, feature_range: tuple[int, int]) -> bool:
     """Whether the feature is in this thread's range, and not known to be constant."""
-    return (features[0] <= feature) & (feature < features[1]) & (node.constant & _bit(feature) == 0)
+    first, stop = feature_range
+    return (first <= feature) & (feature < stop) & (node.constant & _bit(feature) == 0)
 
 
 @jit(part=True)
@@ -70,5 +71,5 @@ def keep_better(
         ):
             nodes[i] = rival
             if rival.gain >= 0 and is_categorical[rival.feature]:
-                for k in range(rival.start, rival.start + int(rival.cut)):
+                for k in range(rival.start, rival.start + rival.n_listed):
                     listed[k] = rivals_listed[k]

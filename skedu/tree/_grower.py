@@ -17,7 +17,7 @@ from skedu._core.threads import allowed_threads, map_in_threads
 from skedu.tree._features import keep_better
 from skedu.tree._finishing import Grown, Units
 from skedu.tree._loop import DESCRIBE, DONE, SEARCH, SPLIT, WAIT
-from skedu.tree._planting import count_features, load_sample, new_sample, new_settings, unit_for
+from skedu.tree._planting import count_features, load_sample, new_rules, new_sample, unit_for
 from skedu.tree._state import (
     ABSOLUTE_ERROR,
     BEST_FIRST,
@@ -73,8 +73,8 @@ class Grower:
         n_nodes = min(2 * int(n_leaves), 2**25 // (n_slots + 8) + 1)
         self.sizes = Sizes(n, n_slots, n_levels, n_nodes)
         self.sample = new_sample(n, n_outputs, is_sparse=sparse is not None)
-        settings = new_settings(model, n_rows, self.max_features)
-        self.trunk = Workspace(table, sparse, settings, self.sizes)
+        rules = new_rules(model, n_rows, self.max_features)
+        self.trunk = Workspace(table, sparse, rules, self.sizes)
         self.rules = self.trunk.rules
         self.idle_workspaces: list[Workspace] = []
 
@@ -109,8 +109,9 @@ class Grower:
         growth = self.trunk.growth
 
         def load(y: np.ndarray, weight: np.ndarray) -> tuple[float, float]:
-            self.sample = self.sample._replace(y=np.require(y, np.float64, ["C", "W"]))
-            return load_sample(self.sample, weight, copies, growth.settings, growth.new, seed)
+            y, one_order = np.require(y, np.float64, ["C", "W"]), self.sample.order[:1]
+            self.sample = self.sample._replace(y=y, order=one_order)
+            return load_sample(self.sample, weight, copies, growth, seed)
 
         y_unit, weight_unit = map(unit_for, (y, weight), load(y, weight))
         if y_unit != 1 or weight_unit != 1:
@@ -139,9 +140,9 @@ class Grower:
 
     def _share_search(self, owner: Workspace) -> None:
         """Search each share of the features on a copy of the new nodes; keep the best splits."""
-        growth, sample, rules = owner.growth, self.sample, owner.rules
+        growth, sample, tally = owner.growth, self.sample, owner.tally
         n_threads = self.n_threads if owner is self.trunk else 1
-        ranges = _share_features(self.n_features, float(rules["work_of_search"]), n_threads)
+        ranges = _share_features(self.n_features, float(tally["work_of_search"]), n_threads)
         shares = [(sample, growth)] + [
             (
                 sample._replace(listed=np.empty_like(sample.listed)),
@@ -155,14 +156,14 @@ class Grower:
                 workspace.run(SEARCH, shares[k][0], ranges[k], shares[k][1])
 
         map_in_threads(search, range(len(ranges)), n_threads)
-        ours = self.table.is_categorical, self.max_features, growth.new[: rules["n_new"]]
+        ours = self.table.is_categorical, self.max_features, growth.new[: tally["n_new"]]
         for rival_sample, rival in shares[1:]:
             keep_better(*ours, sample.listed, rival.new, rival_sample.listed)
 
     def _grow_branches(self) -> None:
         """Grow each of the trunk's waiting nodes on one thread, the largest first."""
         trunk, lock = self.trunk, threading.Lock()
-        waiting = trunk.growth.waiting[: self.rules["n_waiting"]]
+        waiting = trunk.growth.waiting[: trunk.tally["n_waiting"]]
 
         def grow_branch(node: Record) -> None:
             with self._borrow_workspace() as branch:
@@ -180,8 +181,8 @@ class Grower:
             workspace = self.idle_workspaces.pop()
         except IndexError:
             n_nodes = min(self.sizes.n_nodes, 2 * self.rules["rows_in_a_branch"] + 2)
-            sizes, settings = self.sizes._replace(n_nodes=n_nodes), self.trunk.growth.settings
-            workspace = Workspace(self.table, self.sparse, settings.copy(), sizes)
+            sizes, rules = self.sizes._replace(n_nodes=n_nodes), self.trunk.growth.rules
+            workspace = Workspace(self.table, self.sparse, rules.copy(), sizes)
         yield workspace
         self.idle_workspaces.append(workspace)
 
@@ -213,7 +214,7 @@ class Grower:
             rules["rows_in_a_branch"] = n_rows // (_BRANCHES_FOR_A_THREAD * self.n_threads)
 
         rules["most_rows_for_trials"] = rules["stored_share"] = 0
-        if code not in (SQUARED_ERROR, GINI) or self.sparse or self.model.splitter == "random":
+        if code not in (SQUARED_ERROR, GINI) or self.sparse or table.for_random_splits:
             return
         if table.is_plain:
             rules["most_rows_for_trials"] = MOST_ROWS_FOR_TRIALS
@@ -224,7 +225,7 @@ class Grower:
             and n_rows * n_stored >= _WORK_WORTH_STORING
         ):
             rules["stored_share"] = n_stored / self.n_features
-            rules["min_histogram_rows"] = 1.5 * table.first_cells[-1] / n_stored + 32
+            rules["min_stored_rows"] = 1.5 * table.first_cells[-1] / n_stored + 32
 
 
 def _share_features(n_features: int, work: float, n_threads: int) -> list[tuple[int, int]]:

@@ -7,7 +7,7 @@ import numpy as np
 from skedu._core.jit import jit
 from skedu.tree._primitives import signed, unsigned
 from skedu.tree._quads import add_to, four, load, quad, store
-from skedu.tree._state import COUNT, NOTHING, Bins, Record, Sample
+from skedu.tree._state import COUNT, NOTHING, Histogram, Record, Sample
 
 #: Up to this many entries, comparing all pairs is the quickest way to number them in order.
 _FEW_ENTRIES = 24
@@ -36,7 +36,9 @@ def ends_in_use(cells: np.ndarray) -> tuple[int, int]:
 
 
 @jit(part=True)
-def number_bins(ranks: np.ndarray, low: int, high: int, bins: np.ndarray, room: Bins) -> int:
+def number_bins(
+    ranks: np.ndarray, low: int, high: int, bin_of: np.ndarray, histogram: Histogram
+) -> int:
     """Give the entries bins in the order of their ranks, with few unused; return how many."""
     n, n_bins = len(ranks), 0
     if n <= _FEW_ENTRIES:
@@ -44,37 +46,37 @@ def number_bins(ranks: np.ndarray, low: int, high: int, bins: np.ndarray, room: 
             lower = 0
             for j in range(n):
                 lower += ranks[j] < ranks[i]
-            bins[i] = lower
+            bin_of[i] = lower
             n_bins = max(n_bins, lower + 1)
     else:
         # Set one bit for each rank: its bin is the number of bits set before it. Where that
         # bitmap would be too long, number the leading digits first, then six more bits a round.
-        bitmap, before = room.bitmap, room.bits_before
+        bitmap, before = histogram.bitmap, histogram.bits_before
         shift = 0
         while (high - low) >> shift > 256 * n:
             shift += 6
         for i in range(n):
-            bins[i] = (ranks[i] - low) >> shift
+            bin_of[i] = (ranks[i] - low) >> shift
         n_words = ((high - low) >> shift >> 6) + 1
         while True:
             for word in range(n_words):
                 bitmap[word] = 0
             for i in range(n):
-                bitmap[unsigned(bins[i] >> 6)] |= 1 << (bins[i] & 63)
+                bitmap[unsigned(bin_of[i] >> 6)] |= 1 << (bin_of[i] & 63)
             n_bins = 0
             for word in range(n_words):
                 before[word] = n_bins
                 n_bins += _count_bits(bitmap[word])
             for i in range(n):
-                place, bit = unsigned(bins[i] >> 6), signed(bins[i] & 63)
-                bins[i] = before[place] + _count_bits(bitmap[place] & ~(-1 << bit))
+                place, bit = unsigned(bin_of[i] >> 6), signed(bin_of[i] & 63)
+                bin_of[i] = before[place] + _count_bits(bitmap[place] & ~(-1 << bit))
             if shift == 0:
                 break
             shift, n_words = shift - 6, n_bins
             for i in range(n):
-                bins[i] = bins[i] << 6 | (ranks[i] - low) >> shift & 63
+                bin_of[i] = bin_of[i] << 6 | (ranks[i] - low) >> shift & 63
     for i in range(n):
-        room.rank_of_bin[bins[i]] = ranks[i]
+        histogram.rank_of_bin[bin_of[i]] = ranks[i]
     return n_bins
 
 
@@ -90,7 +92,12 @@ def _count_bits(word: Any) -> Any:
 
 @jit(part=True)
 def fill_cells(
-    cells: np.ndarray, first: int, stop: int, bins: np.ndarray, lanes: np.ndarray, rows: np.ndarray
+    cells: np.ndarray,
+    first: int,
+    stop: int,
+    bin_of: np.ndarray,
+    lanes: np.ndarray,
+    rows: np.ndarray,
 ) -> None:
     """Add up the rows' lanes in the cells from `first` to `stop`.
 
@@ -102,7 +109,7 @@ def fill_cells(
     for b in range(unsigned(first), unsigned(stop + 3 * spacing)):
         store(cells, b, four(0.0))
     for i in range(len(rows)):
-        add_to(cells, bins[i] + (i & 3) * spacing, load(lanes, rows[i]))
+        add_to(cells, bin_of[i] + (i & 3) * spacing, load(lanes, rows[i]))
     for b in range(first, first + spacing):
         for copy in range(1, 4):
             add_to(cells, b, load(cells, b + copy * spacing))
@@ -113,7 +120,7 @@ def fill_sums(
     sums: np.ndarray,
     first: int,
     stop: int,
-    bins: np.ndarray,
+    bin_of: np.ndarray,
     sample: Sample,
     rows: np.ndarray,
     n_sums: int,
@@ -123,33 +130,33 @@ def fill_sums(
         sums[k] = 0.0
     for o in range(sample.slots.shape[1]):
         for i in range(len(rows)):
-            place = (bins[i] - first) * n_sums + sample.slots[rows[i], o]
+            place = (bin_of[i] - first) * n_sums + sample.slots[rows[i], o]
             sums[unsigned(place)] += sample.amounts[rows[i], o]
 
 
 @jit(part=True)
 def link_entries(
-    first_entry: np.ndarray, next_entry: np.ndarray, first: int, stop: int, bins: np.ndarray
+    first_entry: np.ndarray, next_entry: np.ndarray, first: int, stop: int, bin_of: np.ndarray
 ) -> None:
     """Chain each bin's entries, where a table of sums would be mostly empty."""
     for b in range(unsigned(first), unsigned(stop)):
         first_entry[b] = NOTHING
-    for i in range(len(bins)):
-        next_entry[i] = first_entry[bins[i]]
-        first_entry[bins[i]] = i
+    for i in range(len(bin_of)):
+        next_entry[i] = first_entry[bin_of[i]]
+        first_entry[bin_of[i]] = i
 
 
 @jit(part=True)
 def add_zeros(
-    bins: Bins, node: Record, total: np.ndarray, first: int, stop: int, zero_bin: int
+    histogram: Histogram, node: Record, total: np.ndarray, first: int, stop: int, zero_bin: int
 ) -> None:
     """A sparse column's zeros are whatever its stored entries leave of the node."""
     zeros, n_sums = quad(node.weight, node.count, node.weight * node.lane_mean, 0.0), node.n_sums
     for b in range(first, stop):
-        zeros = zeros - load(bins.cells, b)
-    add_to(bins.cells, zero_bin, zeros)
+        zeros = zeros - load(histogram.cells, b)
+    add_to(histogram.cells, zero_bin, zeros)
     for k in range(0 if node.is_scalar else n_sums):
         rest = total[k]
         for b in range(stop - first):
-            rest -= bins.sums[b * n_sums + k]
-        bins.sums[(zero_bin - first) * n_sums + k] += rest
+            rest -= histogram.sums[b * n_sums + k]
+        histogram.sums[(zero_bin - first) * n_sums + k] += rest

@@ -1,10 +1,14 @@
 """The one growth loop behind every tree, forest and booster.
 
-The lecture's recursion, with a list of waiting nodes in place of the call stack::
+It is the usual recursion, with a list of waiting nodes in place of the call stack::
 
-    describe the new nodes: one that is pure, or meets a stopping rule, is a leaf
-    find the best split of each of the others, and let them wait
-    split a waiting node into two new ones, and repeat
+    DESCRIBE the new nodes: one that is pure, or meets a stopping rule, is a leaf
+    SEARCH each of the others for its best split
+    let those that gain enough WAIT
+    SPLIT a waiting node into two new ones, and repeat
+
+Numba leaves out the code under ``if x is not None`` when the argument x is None, and prunes in no
+other case. So the steps test for None in that form, even where an ``else`` would be shorter.
 """
 
 import numpy as np
@@ -18,8 +22,8 @@ from skedu.tree._state import (
     FULL_GAIN,
     NOTHING,
     PARENT,
-    Bins,
     Growth,
+    Histogram,
     Record,
     Sample,
     Scratch,
@@ -36,81 +40,93 @@ DESCRIBE, SEARCH, WAIT, SPLIT, DONE = range(5)
 @jit(borrows=True)
 def grow(
     step: int,
-    features: tuple[int, int],
+    feature_range: tuple[int, int],
     table: Table,
     sample: Sample,
     growth: Growth,
     scratch: Scratch,
-    bins: Bins | None,
+    histogram: Histogram | None,
     tosses: np.ndarray | None,
     sparse: SparseColumns | None,
     chain: Chain | None,
 ) -> int:
     """Run the loop from `step` on, and return the step at which it must go on, or DONE.
 
-    It stops before a SEARCH that is worth sharing among threads, each of which then does only
-    that step, for its range of `features`. It stops before a SPLIT when it needs more room, and
-    now and then so that Ctrl-C gets through.
-
-    Best splits (`bins`), random ones (`tosses`), `sparse` data and medians (`chain`) are each
+    Best splits (`histogram`), random ones (`tosses`), `sparse` data and medians (`chain`) are each
     compiled only if they are not None.
     """
-    rules, work = growth.settings[0], 0.0
+    rules, tally, work = growth.rules[0], growth.tally[0], 0.0
     while True:
-        new = growth.new[: rules.n_new]
+        new = growth.new[: tally.n_new]
         if step == DESCRIBE:
             describe(sample, growth, scratch.slot_of)
             if len(new) == 2:
                 note_split(table, sample, growth, scratch, sparse)
-            rules.work_of_search = _work_of_search(rules, new)
-            if rules.work_of_search > rules.work_worth_sharing:
-                return SEARCH
-            work += rules.work_of_search
+            tally.work_of_search = _work_of_search(rules, new)
+            if tally.work_of_search > rules.work_worth_sharing:
+                return SEARCH  # for threads to share, each with a range of the features
+            work += tally.work_of_search
 
         if step <= SEARCH:
-            if bins is not None:
-                count_stored(table, sample, new, growth.histograms, features, bins.cells)
-            for k in range(len(new)):
-                node, total = new[k], growth.totals[k]
-                if not node.is_open:
-                    continue
-                if bins is None or (sparse is None and suits_trials(rules, node)):
-                    search_by_trials(
-                        table, sample, rules, node, total, features, scratch, tosses, sparse, chain
-                    )
-                elif bins is not None:
-                    stored = growth.histograms
-                    search_by_histograms(
-                        table,
-                        sample,
-                        rules,
-                        node,
-                        total,
-                        features,
-                        stored,
-                        scratch,
-                        bins,
-                        sparse,
-                        chain,
-                    )
+            _search(feature_range, table, sample, growth, scratch, histogram, tosses, sparse, chain)
             if step == SEARCH:
-                return WAIT
+                return WAIT  # this call was one thread's share
 
         if step <= WAIT:
             # The smaller child goes last and so first, which keeps the list short.
             for k in range(len(new) - 1, -1, -1):
                 if _gains_enough(rules, new[k]):
-                    let_wait(rules, growth.waiting, new[k])
+                    let_wait(rules, tally, growth.waiting, new[k])
                 else:
-                    release_histogram(rules, growth.free, new[k])
+                    release_histogram(tally, growth.free, new[k])
 
-        if rules.n_nodes >= rules.max_nodes or not has_turn(rules, growth.waiting):
+        if tally.n_nodes >= rules.max_nodes or not has_turn(rules, tally, growth.waiting):
             return DONE
-        if work > rules.work_in_a_call or not _has_room(rules, growth):
-            return SPLIT
-        take_next(rules, growth.waiting, growth.new, PARENT)
+        if work > rules.work_in_a_call or not _has_room(growth):
+            return SPLIT  # for Python to notice Ctrl-C, and to make room
+        take_next(rules, tally, growth.waiting, growth.new, PARENT)
         split(table, sample, growth, scratch, sparse)
         step = DESCRIBE
+
+
+@jit(part=True)
+def _search(
+    feature_range: tuple[int, int],
+    table: Table,
+    sample: Sample,
+    growth: Growth,
+    scratch: Scratch,
+    histogram: Histogram | None,
+    tosses: np.ndarray | None,
+    sparse: SparseColumns | None,
+    chain: Chain | None,
+) -> None:
+    """Search each open new node in the way that suits it."""
+    rules, new, stored = growth.rules[0], growth.new[: growth.tally[0].n_new], growth.stored
+    if histogram is not None:
+        count_stored(table, sample, new, stored, feature_range, histogram.cells)
+    for k in range(len(new)):
+        node, total = new[k], growth.totals[k]
+        if not node.is_open:
+            continue
+        if histogram is None or (sparse is None and suits_trials(rules, node)):
+            search_by_trials(
+                table, sample, rules, node, total, feature_range, scratch, tosses, sparse, chain
+            )
+        elif histogram is not None:
+            search_by_histograms(
+                table,
+                sample,
+                rules,
+                node,
+                total,
+                feature_range,
+                stored,
+                scratch,
+                histogram,
+                sparse,
+                chain,
+            )
 
 
 @jit(part=True)
@@ -126,17 +142,18 @@ def _work_of_search(rules: Record, new: np.ndarray) -> float:
     for node in new:
         n_open += node.is_open
         n_rows += node.is_open * (node.stop - node.start)
-    if new[0].histogram != NOTHING:  # then only one node is counted, and quickly
+    if new[0].stored != NOTHING:  # then only one node is counted, and quickly
         n_rows += rules.stored_share * ((new[0].stop - new[0].start) / 2 - n_rows)
     return n_open * rules.work_for_a_node + n_rows * rules.work_for_a_row
 
 
 @jit(part=True)
-def _has_room(rules: Record, growth: Growth) -> bool:
+def _has_room(growth: Growth) -> bool:
     """Whether the arrays can take the outcome of one more split."""
+    rules, tally = growth.rules[0], growth.tally[0]
     return (
-        (rules.n_nodes + 2 <= len(growth.grown))
-        & (rules.n_waiting < len(growth.waiting))
-        & (rules.n_codes + rules.most_categories <= len(growth.codes))
-        & ((rules.n_free > 0) | (rules.stored_share == 0))
+        (tally.n_nodes + 2 <= len(growth.grown))
+        & (tally.n_waiting < len(growth.waiting))
+        & (tally.n_codes + rules.most_categories <= len(growth.codes))
+        & ((tally.n_free > 0) | (rules.stored_share == 0))
     )

@@ -36,12 +36,12 @@ def absolute_errors(
     sample: Sample,
     node: Record,
     rows: np.ndarray,
-    order: np.ndarray,
+    bin_order: np.ndarray,
     scratch: Scratch,
 ) -> None:
-    """Fill in `chain.errors` for the bins in `order`, whose entries are linked in `scratch`."""
+    """Fill in `chain.errors` for the bins in `bin_order`, whose entries are linked in `scratch`."""
     before, after, weight, y = chain.before, chain.after, chain.weight, chain.y
-    n_cuts, end = len(order) - 1, len(rows) + 1
+    n_cuts, end = len(bin_order) - 1, len(rows) + 1
     for cut in range(n_cuts):
         chain.errors[cut] = 0.0
     for side in range(2 * len(sample.order)):
@@ -49,7 +49,7 @@ def absolute_errors(
         weight_all, sum_all = node.weight, _link_rows(chain, sample, node, o)
         median, weight_below, sum_below = 0, 0.0, 0.0
         for k in range(n_cuts):
-            entry = scratch.first_entry[order[n_cuts - k if from_right else k]]
+            entry = scratch.first_entry[bin_order[n_cuts - k if from_right else k]]
             while entry != NOTHING:
                 place = signed(chain.place_of_row[rows[entry]])
                 weight_all -= weight[place]

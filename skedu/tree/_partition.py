@@ -16,7 +16,7 @@ def split(
     table: Table, sample: Sample, growth: Growth, scratch: Scratch, sparse: SparseColumns | None
 ) -> None:
     """Split ``growth.new[PARENT]``, and make its children the new nodes."""
-    rules, node = growth.settings[0], growth.new[PARENT]
+    tally, node = growth.tally[0], growth.new[PARENT]
     rows, column = sample.order[0][node.start : node.stop], scratch.column
     if sparse is None:
         column = table.columns[node.feature]
@@ -26,7 +26,7 @@ def split(
     cut, gap = node.cut, table.gaps[node.feature]
     left_gap = gap if node.has_gaps & node.missing_left else cut
     if table.is_categorical[node.feature]:
-        listed = sample.listed[node.start : node.start + int(node.cut)]
+        listed = sample.listed[node.start : node.start + node.n_listed]
         node.missing_left = _mark_sides(
             rows, column, listed, int(gap), scratch.marks, scratch.column
         )
@@ -43,9 +43,9 @@ def split(
         child.start = node.start + n_left if side else node.start
         child.stop = node.stop if side else node.start + n_left
         child.depth, child.seed = node.depth + 1, random_bits(node.seed, side)
-        child.id, child.constant = rules.n_nodes + side, node.constant
-    rules.n_nodes += 2
-    rules.n_new = 2
+        child.id, child.constant = tally.n_nodes + side, node.constant
+    tally.n_nodes += 2
+    tally.n_new = 2
     if sparse is not None:
         for row in rows[n_left:]:
             sample.node_of[row] = node.start + n_left
@@ -96,12 +96,12 @@ def note_split(
     table: Table, sample: Sample, growth: Growth, scratch: Scratch, sparse: SparseColumns | None
 ) -> None:
     """Once its children are described, write the parent's test down in terms of X."""
-    rules, node = growth.settings[0], growth.new[PARENT]
-    test, left = growth.grown[node.id], growth.grown[rules.n_nodes - 2]
-    test.left, test.feature, test.missing_left = rules.n_nodes - 2, node.feature, node.missing_left
+    tally, node = growth.tally[0], growth.new[PARENT]
+    test, left = growth.grown[node.id], growth.grown[tally.n_nodes - 2]
+    test.left, test.feature, test.missing_left = tally.n_nodes - 2, node.feature, node.missing_left
     if not node.has_gaps:  # gaps at prediction time will follow the majority
         test.missing_left = left.weight > node.weight * (0.5 + 1e-12)
-    test.threshold, test.first_code, test.n_codes = node.cut, rules.n_codes, 0
+    test.threshold, test.first_code, test.n_codes = node.cut, tally.n_codes, 0
 
     column, gap = scratch.column, table.gaps[node.feature]
     if sparse is None:
@@ -112,10 +112,10 @@ def note_split(
     right_rows = sample.order[0][left.stop : node.stop]
     if table.is_categorical[node.feature]:
         against_gaps = right_rows if test.missing_left else left_rows
-        codes = growth.codes[rules.n_codes :]
+        codes = growth.codes[tally.n_codes :]
         test.n_codes = _list_categories(against_gaps, column, low, scratch.marks, codes)
         test.threshold = np.nan
-        rules.n_codes += test.n_codes
+        tally.n_codes += test.n_codes
     elif has_ranks or node.has_gaps:
         above = column[right_rows[0]]
         for row in right_rows:

@@ -9,7 +9,7 @@ import numpy as np
 from skedu._core.jit import jit
 from skedu.tree._primitives import unsigned
 from skedu.tree._quads import empty_quads, four, quad, store
-from skedu.tree._state import NOTHING, PARENT, SETTINGS, Sample
+from skedu.tree._state import NOTHING, PARENT, RULES, Growth, Sample
 
 
 def count_features(max_features: Any, n_features: int) -> int:
@@ -23,14 +23,13 @@ def count_features(max_features: Any, n_features: int) -> int:
     return max(int(max_features * n_features), 1)
 
 
-def new_settings(model: Any, n_rows: int, max_features: int) -> np.ndarray:
+def new_rules(model: Any, n_rows: int, max_features: int) -> np.ndarray:
     """A tree's parameters as one record, with shares of the rows turned into counts."""
 
     def rows(limit: Any) -> int:
         return int(limit) if isinstance(limit, Integral) else math.ceil(limit * n_rows)
 
-    settings = np.zeros(1, SETTINGS)
-    rules = settings[0]
+    rules = np.zeros(1, RULES)
     rules["max_depth"] = min(model.max_depth or 2**31, 2**31)
     rules["max_nodes"] = 2 * int(min(model.max_leaf_nodes or 2**31, 2**31)) - 1
     rules["max_features"] = max_features
@@ -39,7 +38,7 @@ def new_settings(model: Any, n_rows: int, max_features: int) -> np.ndarray:
         rows(model.min_samples_split), 2 * rows(model.min_samples_leaf)
     )
     rules["min_weight_fraction"] = model.min_weight_fraction_leaf
-    return settings
+    return rules
 
 
 def new_sample(n_rows: int, n_outputs: int, *, is_sparse: bool) -> Sample:
@@ -62,12 +61,11 @@ def load_sample(
     sample: Sample,
     weight: np.ndarray,
     copies: np.ndarray,
-    settings: np.ndarray,
-    new: np.ndarray,
+    growth: Growth,
     seed: int,
 ) -> tuple[float, float]:
     """Make a root of the rows with weight; return the sums of |y| and of the weights."""
-    root, rules, y = new[0], settings[0], sample.y
+    root, parent, rules, y = growth.new[0], growth.new[PARENT], growth.rules[0], sample.y
     n_whole, size_of_y, total_weight, total = 0, 0.0, 0.0, 0.0
     for row in range(len(y)):
         n_whole += weight[row] == np.floor(weight[row])
@@ -91,8 +89,9 @@ def load_sample(
 
     root.seed, root.start, root.stop = seed, 0, n_rows
     root.depth = root.id = root.constant = 0
-    new[PARENT].n_sums, new[PARENT].histogram = 0, 0 if rules.stored_share else NOTHING
-    rules.n_new, rules.n_outputs = 1, y.shape[1]
+    # The root gets a parent without classes, whose histogram it takes over.
+    parent.n_sums, parent.stored = 0, 0 if rules.stored_share else NOTHING
+    growth.tally[0].n_new, rules.n_outputs = 1, y.shape[1]
     return size_of_y, total_weight
 
 

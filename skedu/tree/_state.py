@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-#: One entry of an array of `NODE`, `GROWN` or `SETTINGS`, read and written as ``node.depth``.
+#: One entry of an array of one of the record types below, read and written as ``node.depth``.
 Record = Any
 
 SQUARED_ERROR, GINI, ENTROPY, POISSON, ABSOLUTE_ERROR = range(5)
@@ -27,11 +27,13 @@ CRITERIA = {
 #: Which of the waiting nodes is split next.
 NEWEST_FIRST, BEST_FIRST, LARGEST_FIRST = range(3)
 
-#: The four lanes of a row or a histogram cell: sums of w, 1, w y and w y².
+#: The four lanes of a row or a histogram cell: sums of w, 1, w t and w t². The target t is 0 or 1
+#: for two classes, and else y less a mean, so that few digits cancel. That is the root's mean
+#: until `describe` measures a node's rows from their own, which leaves SQUARES out of date.
 WEIGHT, COUNT, SUM, SQUARES = range(4)
 
 #: Gains are whole numbers, on a scale where removing all of a node's impurity gives this much.
-#: Equally good splits then tie exactly, in whatever order their sums were rounded.
+#: Equally good splits then tie, although their sums were rounded in different orders.
 FULL_GAIN = 2.0**36
 NO_GAIN = -1.0
 NOTHING = -1
@@ -57,14 +59,15 @@ NODE = record_type(
     lane_mean=np.float64,  # the mean of the SUM lane
     constant=np.uint64,  # a bit for each of the first features that is known not to vary
     n_sums=np.int32,  # how many classes or outputs a split must keep sums of
-    histogram=np.int32,  # which of the stored histograms is its own, if any
+    stored=np.int32,  # which of the stored histograms is its own, if any
     is_open=np.bool_,  # whether the stopping rules allow a split
     is_scalar=np.bool_,  # whether the SUM lane alone decides the split
-    # Its best split: entries up to `cut` go left, or else `cut` listed categories do.
+    # Its best split: entries up to `cut` go left, or else the listed categories do.
     has_gaps=np.bool_,
     missing_left=np.bool_,
     feature=np.int32,
     draw=np.int32,  # how many features were drawn before this one
+    n_listed=np.int32,
     cut=np.float64,
     gain=np.float64,
     priority=np.float64,
@@ -86,8 +89,8 @@ GROWN = record_type(
     missing_left=np.bool_,
 )
 
-#: Compiled code gets `settings`, an array of one such record, and calls that record `rules`.
-SETTINGS = record_type(
+#: What holds for the whole of one tree.
+RULES = record_type(
     # The tree's parameters.
     criterion=np.int64,
     max_depth=np.int64,
@@ -105,7 +108,7 @@ SETTINGS = record_type(
     work_worth_sharing=np.int64,
     rows_in_a_branch=np.int64,  # LARGEST_FIRST leaves smaller nodes waiting, for threads to grow
     most_rows_for_trials=np.int64,
-    min_histogram_rows=np.int64,
+    min_stored_rows=np.int64,
     stored_share=np.float64,  # of the features
     most_categories=np.int64,
     # What the root holds.
@@ -114,9 +117,11 @@ SETTINGS = record_type(
     centre=np.float64,  # the mean from which its lanes measure y
     root_weight=np.float64,
     root_impurity=np.float64,
-    # What the search of the new nodes will take.
+)
+
+#: How much of each array of a `Growth` is in use, and what the next search will take.
+TALLY = record_type(
     work_of_search=np.float64,
-    # How much of each array of the `Growth` is in use.
     n_new=np.int64,
     n_waiting=np.int64,
     n_nodes=np.int64,
@@ -146,7 +151,9 @@ class Sample(NamedTuple):
 class Growth(NamedTuple):
     """A tree, or one branch of it, while it grows."""
 
-    settings: np.ndarray
+    #: Arrays of one record each, since compiled code cannot be given a bare record to write to.
+    rules: np.ndarray
+    tally: np.ndarray
     #: The latest nodes (the root, or a smaller and a larger child), and at `PARENT` their parent.
     new: np.ndarray
     #: Their sum for each slot.
@@ -159,7 +166,7 @@ class Growth(NamedTuple):
     #: The categories that the grown nodes' splits name.
     codes: np.ndarray
     #: The stored histograms, and the numbers of those that no node owns.
-    histograms: np.ndarray
+    stored: np.ndarray
     free: np.ndarray
 
 
@@ -172,7 +179,7 @@ class Scratch(NamedTuple):
     # For each of the node's entries in the current column, or in four of them.
     rows: np.ndarray
     entries: np.ndarray
-    bins: np.ndarray
+    bin_of: np.ndarray
     next_entry: np.ndarray
     quads: np.ndarray
     # For each row: its entry in a sparse column, or its side of a split on categories.
@@ -184,14 +191,14 @@ class Scratch(NamedTuple):
     slot_of: np.ndarray
     left_sums: np.ndarray
     # The features still to draw from, and the places that the draws have disturbed.
-    features: np.ndarray
+    undrawn: np.ndarray
     picks: np.ndarray
     # Four features that are tried together, and when each was drawn.
     four_features: np.ndarray
     four_draws: np.ndarray
 
 
-class Bins(NamedTuple):
+class Histogram(NamedTuple):
     """One thread's histogram of one column. Only the search for best splits has one."""
 
     cells: np.ndarray

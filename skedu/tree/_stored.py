@@ -28,26 +28,26 @@ def survives_subtraction(rules: Record, node: Record) -> bool:
 
 @jit(part=True)
 def hand_down_histogram(
-    rules: Record, free: np.ndarray, parent: Record, new: np.ndarray, stores: bool
+    tally: Record, free: np.ndarray, parent: Record, new: np.ndarray, stores: bool
 ) -> None:
     """Give the parent's histogram to the larger child, and a free one to the smaller."""
     smallest, largest = new[0], new[len(new) - 1]
     if stores and (smallest.is_open | largest.is_open):
         if len(new) == 2:
-            rules.n_free -= 1
-            smallest.histogram = free[rules.n_free]
-        largest.histogram = parent.histogram
+            tally.n_free -= 1
+            smallest.stored = free[tally.n_free]
+        largest.stored = parent.stored
     else:
-        release_histogram(rules, free, parent)
-        smallest.histogram = largest.histogram = NOTHING
+        release_histogram(tally, free, parent)
+        smallest.stored = largest.stored = NOTHING
 
 
 @jit(part=True)
-def release_histogram(rules: Record, free: np.ndarray, node: Record) -> None:
+def release_histogram(tally: Record, free: np.ndarray, node: Record) -> None:
     """Take back the histogram of a node that needs it no longer."""
-    if node.histogram != NOTHING:
-        free[rules.n_free] = node.histogram
-        rules.n_free += 1
+    if node.stored != NOTHING:
+        free[tally.n_free] = node.stored
+        tally.n_free += 1
 
 
 @jit(part=True)
@@ -55,16 +55,16 @@ def count_stored(
     table: Table,
     sample: Sample,
     new: np.ndarray,
-    histograms: np.ndarray,
-    features: tuple[int, int],
+    stored: np.ndarray,
+    feature_range: tuple[int, int],
     spare_cells: np.ndarray,
 ) -> None:
     """Fill in the new nodes' histograms, if they have any, for a range of features."""
     counted, starts = new[0], table.first_cells
-    if counted.histogram == NOTHING:
+    if counted.stored == NOTHING:
         return
-    cells = histograms[counted.histogram]
-    first, stop = features
+    cells = stored[counted.stored]
+    first, stop = feature_range
     for b in range(starts[first], starts[stop]):
         store(cells, b, four(0.0))
     for start in range(counted.start, counted.stop, _ROWS_IN_A_RUN):
@@ -78,7 +78,7 @@ def count_stored(
             _count_two(rows, sample.lanes, table.columns[one], cells[starts[one] :], column, others)
             one = _next_stored(starts, other + 1, stop)
     if len(new) == 2:
-        rest = histograms[new[1].histogram]
+        rest = stored[new[1].stored]
         for b in range(starts[first], starts[stop]):
             store(rest, b, load(rest, b) - load(cells, b))
 

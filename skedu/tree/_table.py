@@ -1,8 +1,8 @@
 """The training rows as the grower reads them, made once for all the trees of a fit.
 
 The best split depends only on the order of a column's values. So a value is replaced by its *rank*
-among the column's distinct values, its *levels*; a gap gets the rank after the last level. Binning
-only makes the levels coarser. Random splits need no order, and keep plain numbers as they are.
+among the column's distinct values, its *levels*; a *gap* (NaN) gets the rank after the last level.
+Binning only makes the levels coarser. Random splits need no order, and keep numbers as they are.
 """
 
 import threading
@@ -39,6 +39,7 @@ class Table(NamedTuple):
     first_cells: np.ndarray
     #: Whether the data is dense, with no category or gap.
     is_plain: bool
+    for_random_splits: bool
 
 
 class SparseColumns(NamedTuple):
@@ -76,7 +77,8 @@ def read_columns(
     gaps = np.where(limits, counts, np.inf)
     is_plain = stored is None and not is_categorical.any() and (columns.max(axis=1) < gaps).all()
     levels = first_levels, low, high
-    return Table(columns, gaps, is_categorical, *levels, first_cells, bool(is_plain)), stored
+    kinds = bool(is_plain), splitter == "random"
+    return Table(columns, gaps, is_categorical, *levels, first_cells, *kinds), stored
 
 
 def _type_of_ranks(X: Matrix, is_categorical: np.ndarray, max_bins: int | None) -> type:
@@ -119,6 +121,8 @@ def _read_sparse(
         weights = np.insert(weight[X.indices[own]], ends, 0.0)
         zeros = ends + np.arange(len(features))
         starts = np.r_[0, zeros + 1]
+        in_full_columns = zeros[np.diff(pointers) == len(weight)]
+        values[in_full_columns] = values[in_full_columns - 1]  # a 0 would widen a bin
         weights[zeros] = np.maximum(total_weight - np.add.reduceat(weights, starts[:-1]), 0)
         ranks = np.empty(len(values), stored.entries.dtype)
         levels = rank_sparse(values, starts, weights, limits[features], ranks)

@@ -9,7 +9,8 @@ from skedu.tree._table import Table
 
 #: The rows of `tosses`, which has a column for each of four features. The cut that is TRIED
 #: differs from the CUT that is kept where the entries have been replaced by their sides.
-CUT, TRIED, HAS_GAPS, MISSING_LEFT, GAIN = range(5)
+#: FALL is the impurity that it removes.
+CUT, TRIED, HAS_GAPS, MISSING_LEFT, FALL = range(5)
 
 
 @jit(part=True)
@@ -22,31 +23,31 @@ def toss(
     has_zeros: bool,
     entries: np.ndarray,
     tosses: np.ndarray,
-    lane: int,
+    trial: int,
 ) -> None:
-    """Draw a split of ``entries[:, lane]``, which lie between `ends`."""
+    """Draw a split of ``entries[:, trial]``, which lie between `ends`."""
     low, high = ends
     seed, gap = random_bits(node.seed, number + 3), table.gaps[feature]
     has_gaps, missing_left = high == gap, False
-    tosses[HAS_GAPS, lane] = has_gaps
+    tosses[HAS_GAPS, trial] = has_gaps
     if table.is_categorical[feature] and low < high:
-        _toss_categories(entries[:, lane], seed)
-        tosses[TRIED, lane] = 0.5
+        _toss_categories(entries[:, trial], seed)
+        tosses[TRIED, trial] = 0.5
         return
     if has_gaps:
-        high, missing_left = _toss_gaps(entries[:, lane], low, gap, seed)
+        high, missing_left = _toss_gaps(entries[:, trial], low, gap, seed)
     share = random_share(seed, 0)
     cut = (1 - share) * low + share * high
     if not (low <= cut) & (cut < high):  # rounding, or only one value beside the gaps
         cut = low
-    tosses[CUT, lane] = tosses[TRIED, lane] = cut
-    tosses[MISSING_LEFT, lane] = missing_left
+    tosses[CUT, trial] = tosses[TRIED, trial] = cut
+    tosses[MISSING_LEFT, trial] = missing_left
 
     # Sparse zeros have no rows to add up, so the other side is tried. Its gain is the same.
-    if has_zeros and entries[len(entries) - 1, lane] <= cut:
+    if has_zeros and entries[len(entries) - 1, trial] <= cut:
         for i in range(len(entries)):
-            entries[i, lane] = entries[i, lane] <= cut
-        tosses[TRIED, lane] = 0.5
+            entries[i, trial] = entries[i, trial] <= cut
+        tosses[TRIED, trial] = 0.5
 
 
 @jit(part=True)
@@ -80,15 +81,15 @@ def note_toss(
     rows: np.ndarray,
     entries: np.ndarray,
     tosses: np.ndarray,
-    lane: int,
+    trial: int,
     listed: np.ndarray,
 ) -> None:
-    """Make one lane's toss the split of the node, whose feature is already set."""
-    node.cut, node.has_gaps = tosses[CUT, lane], tosses[HAS_GAPS, lane] > 0
-    node.missing_left = tosses[MISSING_LEFT, lane] > 0
+    """Make one trial's toss the split of the node, whose feature is already set."""
+    node.has_gaps = tosses[HAS_GAPS, trial] > 0
+    node.missing_left = tosses[MISSING_LEFT, trial] > 0
     if table.is_categorical[node.feature]:
         ranks, n_listed = table.columns[node.feature], 0
         for i in range(len(rows)):
             listed[node.start + n_listed] = ranks[rows[i]]
-            n_listed += entries[i, lane] == 0
-        node.cut = n_listed
+            n_listed += entries[i, trial] == 0
+        node.n_listed = n_listed

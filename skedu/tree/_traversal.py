@@ -32,16 +32,20 @@ def _next_node(splits: np.ndarray, details: np.ndarray, codes: Any, node: Any, x
     if np.isnan(x):
         goes_right = not details[node].missing_left
     elif codes is not None:
-        # `note_low_codes` has the answer for most categories. Multiplying avoids a branch.
-        by_category = np.isnan(threshold)
-        code = min(abs(x), _LOW_CODES) * by_category
-        bits = np.float64(threshold).view(np.int64)
-        goes_right |= ((bits >> signed(code)) & by_category) == 1
-        if code >= _LOW_CODES:
-            first, n_codes = details[node].first_code, details[node].n_codes
-            is_listed = n_codes > 0 and codes[position_of(x, codes, first, first + n_codes)] == x
-            goes_right = details[node].missing_left == is_listed
+        goes_right |= _category_goes_right(threshold, details[node], codes, x)
     return _choose(goes_right, right, node + 1)
+
+
+@jit(part=True)
+def _category_goes_right(threshold: float, detail: Record, codes: np.ndarray, x: float) -> bool:
+    """False at a test of a number, whose threshold is not NaN."""
+    by_category = np.isnan(threshold)
+    code = min(abs(x), _LOW_CODES) * by_category  # multiplying avoids a branch
+    if code < _LOW_CODES:  # `note_low_codes` has left the answer in the NaN
+        return ((np.float64(threshold).view(np.int64) >> signed(code)) & by_category) == 1
+    first, n_codes = detail.first_code, detail.n_codes
+    is_listed = n_codes > 0 and codes[position_of(x, codes, first, first + n_codes)] == x
+    return detail.missing_left == is_listed
 
 
 @jit(part=True)

@@ -10,10 +10,10 @@ _TWIGS_IN_A_BRANCH = 64
 
 
 @jit(part=True)
-def let_wait(rules: Record, waiting: np.ndarray, node: Record) -> None:
+def let_wait(rules: Record, tally: Record, waiting: np.ndarray, node: Record) -> None:
     """Add a copy of the node."""
-    place = rules.n_waiting
-    rules.n_waiting += 1
+    place = tally.n_waiting
+    tally.n_waiting += 1
     if rules.turns != NEWEST_FIRST:
         node.priority = _priority(rules, node)
         while place and _goes_before(node, waiting[(place - 1) // 2]):
@@ -23,24 +23,24 @@ def let_wait(rules: Record, waiting: np.ndarray, node: Record) -> None:
 
 
 @jit(part=True)
-def has_turn(rules: Record, waiting: np.ndarray) -> bool:
+def has_turn(rules: Record, tally: Record, waiting: np.ndarray) -> bool:
     """Whether a node waits for this loop, and not for a thread of its own."""
-    if rules.n_waiting == 0:
+    if tally.n_waiting == 0:
         return False
     return rules.turns != LARGEST_FIRST or waiting[0].priority > rules.rows_in_a_branch
 
 
 @jit(part=True)
-def take_next(rules: Record, waiting: np.ndarray, nodes: np.ndarray, i: int) -> None:
+def take_next(rules: Record, tally: Record, waiting: np.ndarray, nodes: np.ndarray, i: int) -> None:
     """Move the node whose turn it is to ``nodes[i]``."""
-    rules.n_waiting -= 1
-    last = waiting[rules.n_waiting]
+    tally.n_waiting -= 1
+    last = waiting[tally.n_waiting]
     if rules.turns == NEWEST_FIRST:
         nodes[i] = last
         return
     nodes[i] = waiting[0]
     place, child = 0, 1
-    while child < rules.n_waiting:
+    while child < tally.n_waiting:
         child += _goes_before(waiting[child + 1], waiting[child])
         if not _goes_before(waiting[child], last):
             break

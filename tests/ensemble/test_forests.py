@@ -122,3 +122,16 @@ def test_raw_table_and_several_outputs(cls):
     assert_allclose(forest.predict(X[200:]), y[200:], atol=0.6)
     paths, starts = forest.decision_path(X)
     assert paths[np.arange(300)[:, None], forest.apply(X) + starts[:-1]].sum() == 3000
+
+
+@pytest.mark.parametrize("forest_class", [RandomForestRegressor, ExtraTreesRegressor])
+def test_a_tree_does_not_depend_on_the_criterion_of_the_one_before(forest_class):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 3)), rng.random((200, 2))
+    criteria = ["absolute_error", "squared_error", "poisson"]
+    options = {"n_estimators": 6, "max_depth": 4, "bootstrap": True, "random_state": 0}
+    mixed = forest_class(criterion=criteria, **options).fit(X, y)
+    for k, criterion in enumerate(criteria):
+        alone = forest_class(criterion=criterion, **options).fit(X, y)
+        for ours, theirs in zip(mixed.estimators_[k::3], alone.estimators_[k::3], strict=True):
+            assert_allclose(ours.predict(X), theirs.predict(X))

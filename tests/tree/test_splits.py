@@ -221,3 +221,29 @@ def test_small_nodes_of_a_long_column_are_cut_in_the_right_order():
     model = DecisionTreeRegressor(random_state=0).fit(np.c_[x, group], y)
     assert model.get_n_leaves() == 3
     assert_array_equal(model.predict(np.c_[x, group]), y)
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("unit", [1, 0.1, 1 / 3, 1e-7])
+@pytest.mark.parametrize("x", [[1] * 8, list(range(8))])
+def test_gaps_of_exactly_the_least_weight_get_their_own_leaf(criterion, unit, x):
+    X, y = np.c_[np.zeros(10), [*x, np.nan, np.nan]], [1] * 8 + [2] * 2
+    model = make_tree(criterion, min_weight_fraction_leaf=0.2, max_depth=5)
+    assert model.fit(X, y, np.full(10, unit)).tree_.n_node_samples.tolist() == [10, 8, 2]
+
+
+@pytest.mark.parametrize("criterion", CRITERIA)
+@pytest.mark.parametrize("splitter", ["best", "random"])
+def test_no_leaf_is_empty_or_too_light_at_limits_that_rounding_decides(criterion, splitter):
+    for seed in range(1, 60, 2):
+        X, y, _ = random_task(criterion, seed, n_rows=20)
+        least = (1 + seed % 7) / 20 * (1 + seed % 5 * 5e-13)
+        model = make_tree(criterion, splitter=splitter, min_weight_fraction_leaf=least, max_depth=9)
+        counts = model.fit(X, y, np.full(20, 0.05)).tree_.n_node_samples
+        assert counts.min() >= 1 + seed % 7
+
+
+def test_a_sparse_column_without_zeros_has_the_dense_bins():
+    X, y = np.array([[-4.0, -3, -2, -1, 1, 2, 3, 4]]).T, np.arange(8) > 3
+    model = make_tree("gini", max_bins=4).fit(sparse.csr_array(X), y)
+    assert model.tree_.threshold[0] == 0
