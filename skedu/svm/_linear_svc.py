@@ -44,7 +44,8 @@ _MOST_COLUMNS_TO_FACTORISE = 2048
 #: From this many rows a column on, the method of multipliers tends to be quicker, if it is quick.
 _TALL, _QUICK = 200, 40
 _VALUES_WORTH_THREADS = 500_000
-_MANY_ROWS = 100_000
+#: From this many rows on, memory matters more than keeping every thread busy.
+_MANY_ROWS = 10_000
 
 
 class LinearSVC(BaseLinearClassifier, IterativeEstimator):
