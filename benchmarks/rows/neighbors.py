@@ -105,8 +105,9 @@ ROWS = [
             case(clusters(1e8)),
             namesakes(CLASSIFIER, classification(8000, 32), "k = 500", PREDICT, n_neighbors=500),
             namesakes(CLASSIFIER, real("letter"), "predict_proba", calling("predict_proba")),
-            namesakes(
-                CLASSIFIER, classification(3000, 1000), "with fit", {"timed": fit_and_predict}
+            *(
+                namesakes(CLASSIFIER, dataset, "with fit", {"timed": fit_and_predict})
+                for dataset in (classification(3000, 2000), real("fashion_mnist_12k"))
             ),
         ],
     ),

@@ -4,16 +4,15 @@
 The other searches find the same rows sooner, by ruling most of them out unmeasured.
 """
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
 from skedu._core.features import Matrix
 from skedu._core.threads import blocks, map_in_threads
+from skedu.neighbors._distance import COSINE
 from skedu.neighbors._kd_tree import TreeSearch
 from skedu.neighbors._metrics import Metric
-from skedu.neighbors._nearest import COSINE, Neighbors, sort_nearest_first
+from skedu.neighbors._nearest import Neighbors, Search, sort_nearest_first
 from skedu.neighbors._products import ProductSearch
 from skedu.neighbors._scan import Lookup, MinkowskiScan, Scan
 from skedu.neighbors._sketch import SketchSearch, principal_axes
@@ -22,6 +21,7 @@ from skedu.neighbors._sparse import SparseSearch
 _NEIGHBORS_PER_BLOCK = 2**15
 _MOST_COLUMNS_FOR_TREE = 15
 _FEWEST_ROWS_TO_COMPARE = 256
+_QUERIES_THAT_REPAY_SKETCHES = 1000
 
 
 class Index:
@@ -30,10 +30,12 @@ class Index:
     def __init__(self, X: Matrix, metric: Metric, algorithm: str, leaf_size: int) -> None:
         self.metric, self.is_sparse = metric, sparse.issparse(X)
         self.search = _choose_search(metric.embed(X), metric, algorithm, leaf_size)
+        self.n_queries_seen = 0
 
     def find(self, queries: Matrix, k: int, n_threads: int | None) -> Neighbors:
         """The k nearest rows of each query, nearest first."""
         n_queries = queries.shape[0]
+        self._consider_sketches(n_queries)
         nearest = Neighbors(np.empty((n_queries, k)), np.empty((n_queries, k), np.intp))
 
         def find_block(block: slice) -> None:
@@ -46,6 +48,15 @@ class Index:
         map_in_threads(find_block, blocks(n_queries, size), n_threads)
         return nearest
 
+    def _consider_sketches(self, n_queries: int) -> None:
+        """Sketches are slow to make, so they wait until enough queries have come."""
+        search, before = self.search, self.n_queries_seen
+        self.n_queries_seen += n_queries
+        is_time = before < _QUERIES_THAT_REPAY_SKETCHES <= before + n_queries
+        if is_time and isinstance(search, ProductSearch):
+            axes = principal_axes(search.X)
+            self.search = search if axes is None else SketchSearch(search, axes)
+
     def _prepare(self, queries: Matrix) -> Matrix:
         """Give the queries the form that the training rows have."""
         if sparse.issparse(queries) != self.is_sparse and not isinstance(self.search, Lookup):
@@ -55,7 +66,7 @@ class Index:
         return self.metric.embed(queries)
 
 
-def _choose_search(X: Matrix, metric: Metric, algorithm: str, leaf_size: int) -> Any:
+def _choose_search(X: Matrix, metric: Metric, algorithm: str, leaf_size: int) -> Search:
     p = metric.p
     if p is None:
         return Lookup() if metric.measure is None else Scan(X, metric.measure)
@@ -68,10 +79,7 @@ def _choose_search(X: Matrix, metric: Metric, algorithm: str, leaf_size: int) ->
         tree = TreeSearch(X, p, leaf_size)
         if algorithm != "auto" or _tree_pays(tree, by_products):
             return tree
-    if not by_products:
-        return MinkowskiScan(X, p)
-    axes = principal_axes(X)
-    return ProductSearch(X, p) if axes is None else SketchSearch(X, p, axes)
+    return ProductSearch(X, p) if by_products else MinkowskiScan(X, p)
 
 
 def _tree_pays(tree: TreeSearch, against_products: bool) -> bool:

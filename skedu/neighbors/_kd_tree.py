@@ -12,15 +12,8 @@ from scipy.spatial import cKDTree
 
 from skedu._core.jit import jit
 from skedu._core.threads import interruptible
-from skedu.neighbors._nearest import (
-    Neighbors,
-    add_gap,
-    finish_distance,
-    no_neighbors,
-    offer,
-    total_gaps,
-    total_within,
-)
+from skedu.neighbors._distance import add_gap, finish_distance, total_gaps, total_within
+from skedu.neighbors._nearest import Neighbors, no_neighbors, offer
 
 # A node's fields: its rows in the tree's order, and its first child. The second child follows.
 _START, _STOP, _CHILD = range(3)

@@ -13,7 +13,7 @@ from sklearn.metrics import DistanceMetric
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
 from skedu._core.params import real
-from skedu.neighbors._nearest import COSINE
+from skedu.neighbors._distance import COSINE
 
 POWER = real(above=0, at_most=np.inf)
 _P_OF = {

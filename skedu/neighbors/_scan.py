@@ -9,14 +9,8 @@ from scipy import sparse
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
 from skedu._core.threads import blocks
-from skedu.neighbors._nearest import (
-    Neighbors,
-    finish_distance,
-    no_neighbors,
-    offer,
-    total_gaps,
-    total_within,
-)
+from skedu.neighbors._distance import finish_distance, total_gaps, total_within
+from skedu.neighbors._nearest import Neighbors, no_neighbors, offer
 
 _PAIRS_PER_TILE = 2**16
 _VALUES_PER_TILE = 2**13
@@ -40,7 +34,7 @@ class Scan:
 
 
 class MinkowskiScan:
-    """Keeps each tile of rows by columns, as `total_gaps` needs them."""
+    """The same with the distance compiled in. Tiles lie by columns, as `total_gaps` needs them."""
 
     queries_per_block = 128
 

@@ -6,14 +6,13 @@ under each squared distance. The rows with the lowest floors are measured first.
 row whose floor is under the k-th distance so far can matter.
 """
 
-import functools
-
 import numpy as np
 
 from skedu._core.jit import jit
 from skedu._core.threads import blocks, map_in_threads, row_blocks, single_threaded_blas
-from skedu.neighbors._nearest import COSINE, TINY, Neighbors, distance, no_neighbors, offer
-from skedu.neighbors._products import LARGEST_NORM, UNDERFLOW, ProductSearch, centre_and_scale
+from skedu.neighbors._distance import COSINE, TINY, distance
+from skedu.neighbors._nearest import Neighbors, no_neighbors, offer
+from skedu.neighbors._products import LARGEST_NORM, UNDERFLOW, ProductSearch
 
 _FEWEST_ROWS, _FEWEST_COLUMNS = 2048, 256
 _MOST_AXES = 126
@@ -47,20 +46,16 @@ class SketchSearch:
 
     queries_per_block = 256
 
-    def __init__(self, X: np.ndarray, p: float, axes: np.ndarray) -> None:
-        self.X, self.p, self.axes = X, p, axes
-        self.centre, self.scale = centre_and_scale(X, p)
+    def __init__(self, fallback: ProductSearch, axes: np.ndarray) -> None:
+        self.fallback, self.axes = fallback, axes
+        self.X = X = fallback.X
+        self.p, self.centre, self.scale = fallback.p, fallback.centre, fallback.scale
         # Relative to |q|² + |x|²: from the float32 product, and from the root in `_sketch`.
         self.error = 3 * (axes.shape[1] + 5) * 2.0**-23 + 8 * np.sqrt(axes.size * 2.0**-52)
         self.factors = np.empty((len(X), axes.shape[1] + 2), np.float32)
         map_in_threads(self._fill_factors, row_blocks(X, 2**18))
         n_chunks = -(-len(X) // _ROWS_PER_CHUNK)
         self.chunks = blocks(len(X), -(-len(X) // n_chunks))
-
-    @functools.cached_property
-    def fallback(self) -> ProductSearch:
-        """The search by whole rows."""
-        return ProductSearch(self.X, self.p)
 
     def find(self, queries: np.ndarray, k: int) -> Neighbors:
         """The k nearest rows of each query, as heaps."""

@@ -9,16 +9,9 @@ import numpy as np
 
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
-from skedu.neighbors._nearest import (
-    COSINE,
-    TINY,
-    Neighbors,
-    distance,
-    keep_lowest,
-    no_neighbors,
-    offer,
-    power,
-)
+from skedu.neighbors._distance import COSINE, TINY, distance, power
+from skedu.neighbors._nearest import Neighbors, no_neighbors, offer
+from skedu.neighbors._shortlist import keep_lowest
 
 _EPSILON = float(np.finfo(np.float64).eps)
 
@@ -65,6 +58,10 @@ def _search(
     ceilings: np.ndarray,
     nearest: tuple,
 ) -> None:
+    """A row's size is ``sum |x|ᵖ``, and its floor and ceiling bound its sum less the query's size.
+
+    `pair` is room for the two rows that are being measured.
+    """
     queries, by_row, by_column = matrices
     error = 8 * (pair.shape[1] + 4) * (exponent + 1) * _EPSILON
     floors = np.empty(len(sizes))

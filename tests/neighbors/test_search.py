@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-from skedu.neighbors import KNeighborsClassifier, KNeighborsRegressor, _sketch
+from skedu.neighbors import KNeighborsClassifier, KNeighborsRegressor, _index, _products, _sketch
 
 
 def fitted(X, k=5, **params):
@@ -106,7 +106,8 @@ def test_queries_far_outside_the_data(algorithm):
     assert_array_equal(rows, brute_force(X, queries, 5)[1])
 
 
-def test_wide_rows_and_many_queries_span_several_calls_and_threads():
+def test_wide_rows_and_many_queries_span_several_calls_and_threads(monkeypatch):
+    monkeypatch.setattr(_products, "_VALUES_PER_CALL", 2**20)
     rng = np.random.default_rng(0)
     X, queries = rng.integers(0, 2, (2100, 1100)) * 1.0, rng.integers(0, 2, (600, 1100)) * 1.0
     squares = queries.sum(axis=1)[:, None] + X.sum(axis=1) - 2 * queries @ X.T  # exact in integers
@@ -133,6 +134,32 @@ WIDE_DATA = {
 }
 
 
+@pytest.fixture
+def sketches_at_once(monkeypatch):
+    monkeypatch.setattr(_index, "_QUERIES_THAT_REPAY_SKETCHES", 1)
+
+
+def test_sketches_wait_for_many_queries():
+    X = near_few_directions(np.random.default_rng(0), 2100)
+    model = fitted(X)
+    before = model.kneighbors(X[:600])
+    assert not isinstance(model._index.search, _sketch.SketchSearch)
+    assert_array_equal(model.kneighbors(X[:600]), before)
+    assert isinstance(model._index.search, _sketch.SketchSearch)
+
+
+@pytest.mark.usefixtures("sketches_at_once")
+@pytest.mark.parametrize("outlier", [1e12, 1e25, 1e150])
+@pytest.mark.parametrize("spread", [0, 1])
+def test_one_outlier_that_a_sample_misses(outlier, spread):
+    rng = np.random.default_rng(0)
+    X = spread * near_few_directions(rng, 2100)
+    X[1] = outlier * rng.normal(size=X.shape[1])
+    queries = np.vstack([X[:4], X[1] * 0.6, X[1] * 0.4])
+    assert_array_equal(fitted(X).kneighbors(queries), brute_force(X, queries, 5))
+
+
+@pytest.mark.usefixtures("sketches_at_once")
 @pytest.mark.parametrize("noise", [0, 0.1])
 @pytest.mark.parametrize("kind", WIDE_DATA)
 def test_sketches_rule_out_no_neighbour(kind, noise, monkeypatch):
@@ -140,11 +167,11 @@ def test_sketches_rule_out_no_neighbour(kind, noise, monkeypatch):
     data = WIDE_DATA[kind](near_few_directions(np.random.default_rng(0), 2120, noise=noise))
     X, queries = data[:2100], data[-30:]
     model = fitted(X)
+    monkeypatch.delattr(_products.ProductSearch, "find")  # so that no fallback can answer
     assert_array_equal(model.kneighbors(queries), brute_force(X, queries, 5))
-    assert isinstance(model._index.search, _sketch.SketchSearch)
-    assert "fallback" not in vars(model._index.search)
 
 
+@pytest.mark.usefixtures("sketches_at_once")
 def test_queries_that_sketches_cannot_serve():
     rng = np.random.default_rng(0)
     X = near_few_directions(rng, 2100)
@@ -153,13 +180,14 @@ def test_queries_that_sketches_cannot_serve():
         assert_array_equal(model.kneighbors(queries, k), brute_force(X, queries, k))
 
 
+@pytest.mark.usefixtures("sketches_at_once")
 def test_cosine_by_sketches_equals_the_sparse_search():
     X = near_few_directions(np.random.default_rng(0), 2100)
     X[5:2000:500] = 0
     dense, from_sparse = (fitted(form(X), metric="cosine") for form in (np.array, sparse.csr_array))
-    assert isinstance(dense._index.search, _sketch.SketchSearch)
     for queries in (X[:10], X[10:30] + 1):
         assert_array_equal(dense.kneighbors(queries), from_sparse.kneighbors(queries))
+    assert isinstance(dense._index.search, _sketch.SketchSearch)
 
 
 def test_queries_of_one_block_may_need_different_precisions():
