@@ -1,12 +1,11 @@
-r"""Bayes' rule in log space, which every naive Bayes model shares.
+"""The `fit` and `predict` of every naive Bayes model, which takes the columns as independent.
 
     log P(c, x) = log P(c) + sum_j log P(x_j | c)
 
 A subclass supplies the likelihood: `_learn` adds a batch of rows to its counts or moments, and
-`_log_likelihood` is the sum over j.
+`_log_likelihood` is the sum over j. `_bayes_rule` turns that into ``P(c | x)``.
 """
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
@@ -17,8 +16,6 @@ from sklearn.base import ClassifierMixin
 from skedu._core.base import Estimator, fit_method
 from skedu._core.categories import Categories
 from skedu._core.features import Matrix
-from skedu._core.jit import jit
-from skedu._core.params import ARRAY_LIKE, BOOLEAN, NONE, real
 from skedu._core.probabilities import logarithm
 from skedu._core.targets import (
     check_labels,
@@ -28,9 +25,8 @@ from skedu._core.targets import (
 )
 from skedu._core.threads import map_in_threads
 from skedu._core.weights import check_sample_weight
+from skedu.naive_bayes._bayes_rule import best_classes, log_posterior, posterior
 from skedu.naive_bayes._rows import cached_blocks
-
-_SMALLEST_UNFORCED_ALPHA = 1e-10
 
 
 class Batch(NamedTuple):
@@ -153,7 +149,7 @@ class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
         ndarray of shape (n_samples, n_classes)
             The log-probabilities, in the order of `classes_`.
         """
-        return self._apply_bayes_rule(X, _log_posterior)
+        return self._apply_bayes_rule(X, log_posterior)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Compute ``P(c | x)`` for each row x and class c.
@@ -168,7 +164,7 @@ class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
         ndarray of shape (n_samples, n_classes)
             The probabilities, in the order of `classes_`.
         """
-        return self._apply_bayes_rule(X, _posterior)
+        return self._apply_bayes_rule(X, posterior)
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict the most probable class of each row.
@@ -183,7 +179,7 @@ class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
         ndarray of shape (n_samples,)
             The labels.
         """
-        best = self._apply_bayes_rule(X, _best_classes)
+        best = self._apply_bayes_rule(X, best_classes)
         return self.classes_[best]
 
     def _apply_bayes_rule(self, X: Any, combine: Callable[..., np.ndarray]) -> np.ndarray:
@@ -205,109 +201,3 @@ class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
         if not (prior.min() >= 0 and 0 < prior.sum() < np.inf):
             raise ValueError(f"Priors must be non-negative, finite and not all 0: {name}={prior}.")
         return prior
-
-
-class BaseDiscreteNB(BaseNaiveBayes):
-    """The parameters of the models that estimate probabilities by smoothed counts."""
-
-    _rules = {
-        "alpha": real(at_least=0) | ARRAY_LIKE,
-        "force_alpha": BOOLEAN,
-        "fit_prior": BOOLEAN,
-        "class_prior": ARRAY_LIKE | NONE,
-    }
-
-    def __init__(
-        self,
-        *,
-        alpha: Any = 1.0,
-        force_alpha: bool = True,
-        fit_prior: bool = True,
-        class_prior: Any = None,
-    ) -> None:
-        self.alpha = alpha
-        self.force_alpha = force_alpha
-        self.fit_prior = fit_prior
-        self.class_prior = class_prior
-
-    def _learn_prior(self) -> np.ndarray:
-        if self.class_prior is not None:
-            return self._given_prior("class_prior")
-        counts = self.class_count_ if self.fit_prior else np.ones(len(self.classes_))
-        return counts / counts.sum()
-
-    def _checked_alpha(self) -> np.ndarray:
-        alpha = np.asarray(self.alpha, dtype=np.float64)
-        if (
-            alpha.shape not in ((), (self.n_features_in_,))
-            or not 0 <= alpha.min() <= alpha.max() < np.inf
-        ):
-            raise ValueError(
-                f"alpha must be a number >= 0, or one for each of the {self.n_features_in_} "
-                f"features. Got {self.alpha!r}."
-            )
-        if not self.force_alpha and alpha.min() < _SMALLEST_UNFORCED_ALPHA:
-            warnings.warn(
-                f"alpha is raised to {_SMALLEST_UNFORCED_ALPHA}, because force_alpha=False.",
-                stacklevel=2,
-            )
-            return np.maximum(alpha, _SMALLEST_UNFORCED_ALPHA)
-        return alpha
-
-
-def smoothed_log_shares(counts: np.ndarray, alpha: Any) -> np.ndarray:
-    """``log((n + alpha) / sum(n + alpha))`` along the last axis: Laplace's estimate."""
-    smoothed = counts + alpha
-    totals = np.einsum("...j->...", smoothed)[..., None]
-    if not totals.all():  # with nothing counted, any alpha above 0 would give equal shares
-        smoothed += totals == 0
-        totals = smoothed.sum(axis=-1, keepdims=True)
-    smoothed /= totals
-    with np.errstate(divide="ignore"):
-        return np.log(smoothed, out=smoothed)
-
-
-def _posterior(log_likelihood: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
-    """Bayes' rule: ``P(c | x) = P(c) P(x | c) / sum_k P(k) P(x | k)``."""
-    odds = np.exp(_log_odds(log_likelihood, log_prior))
-    return odds / _row_sums(odds)
-
-
-def _log_posterior(log_likelihood: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
-    log_odds = _log_odds(log_likelihood, log_prior)
-    return log_odds - np.log(_row_sums(np.exp(log_odds)))
-
-
-def _row_sums(values: np.ndarray) -> np.ndarray:
-    # On rows as short as these, einsum is several times as fast as sum.
-    return np.einsum("ic->i", values)[:, None]
-
-
-@jit
-def _best_classes(log_likelihood: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
-    """The class with the largest joint probability, for each row."""
-    winners = np.empty(len(log_likelihood), np.intp)
-    most_common = 0
-    for c in range(len(log_prior)):
-        most_common = c if log_prior[c] > log_prior[most_common] else most_common
-    for i in range(len(winners)):
-        best, winner = -np.inf, most_common  # the prior decides a row that no class can explain
-        for c in range(len(log_prior)):
-            joint = log_likelihood[i, c] + log_prior[c]
-            winner = c if joint > best else winner
-            best = max(best, joint)
-        winners[i] = winner
-    return winners
-
-
-@jit
-def _log_odds(log_likelihood: np.ndarray, log_prior: np.ndarray) -> np.ndarray:
-    """Each class's log-odds against the row's best, so that `exp` cannot lose them all."""
-    winners = _best_classes(log_likelihood, log_prior)
-    log_odds = np.empty(log_likelihood.shape)
-    for i in range(len(winners)):
-        best = log_likelihood[i, winners[i]] + log_prior[winners[i]]
-        for c in range(len(log_prior)):
-            joint = log_likelihood[i, c] + log_prior[c]
-            log_odds[i, c] = joint - best if best > -np.inf else log_prior[c]
-    return log_odds

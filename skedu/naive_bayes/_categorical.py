@@ -8,7 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from skedu._core.categories import Categories, apply_categories, learn_categories
 from skedu._core.params import ARRAY_LIKE, NONE, integer, real
-from skedu.naive_bayes._base import BaseDiscreteNB, Batch, smoothed_log_shares
+from skedu.naive_bayes._base import Batch
+from skedu.naive_bayes._discrete import BaseDiscreteNB, smoothed_log_shares
 from skedu.naive_bayes._tables import (
     Table,
     add_tables,

@@ -11,14 +11,21 @@ from skedu._core.columns import column_name
 from skedu._core.features import Matrix, check_layout
 from skedu._core.jit import jit
 from skedu._core.params import NONE, real
-from skedu._core.threads import map_in_threads
-from skedu.naive_bayes._base import BaseDiscreteNB, Batch, smoothed_log_shares
+from skedu._core.threads import map_in_threads, row_blocks
+from skedu.naive_bayes._base import Batch
+from skedu.naive_bayes._discrete import BaseDiscreteNB, smoothed_log_shares
 from skedu.naive_bayes._rows import cached_blocks
 from skedu.naive_bayes._sums import has_repeated_entries, multiply, sum_by_class
+
+_SHARES_PER_BLOCK = 2**16
 
 
 class BaseCountNB(BaseDiscreteNB):
     """Counts each word in each class; the log-likelihood is ``x @ slopes + intercepts``."""
+
+    #: A row for each word, and a column for each class, or two (see `_without_infinity`).
+    _slopes: np.ndarray
+    _intercepts: np.ndarray | None = None
 
     def _threshold(self) -> float:
         """The value above which a word counts as present, or NaN to count it as it stands."""
@@ -64,22 +71,6 @@ class BaseCountNB(BaseDiscreteNB):
             )
         if largest < np.inf and values.max(initial=0) > largest:
             raise ValueError("With binarize=None, X must lie between 0 and 1. Set a threshold.")
-
-    def _set_linear_model(self, per_count: np.ndarray, if_absent: np.ndarray | None = None) -> None:
-        """Arrange ``sum_j x_j * per_count + (1 - x_j) * if_absent`` as one matrix product.
-
-        `if_absent` is overwritten.
-        """
-        tables = [per_count] if if_absent is None else [per_count, if_absent]
-        if any(table.min() == -np.inf for table in tables):
-            # Without smoothing, 0 * log 0 has to be 0. So the impossible events are taken out,
-            # and counted in a second set of outputs.
-            tables = [np.r_[np.nan_to_num(table, neginf=0), np.isinf(table)] for table in tables]
-        slopes, self._intercepts = tables[0], None
-        if if_absent is not None:
-            self._intercepts = tables[1].sum(axis=1)
-            slopes = np.subtract(tables[0], tables[1], out=tables[1])
-        self._slopes = np.ascontiguousarray(slopes.T)
 
     def _log_likelihood(self, X: Matrix, rows: slice) -> np.ndarray:
         outputs = multiply(self, X, rows, self._threshold(), self._slopes)
@@ -150,7 +141,9 @@ class MultinomialNB(BaseCountNB):
         self._count_words(batch, largest=np.inf)
         log_shares = smoothed_log_shares(self.feature_count_, self._checked_alpha())
         self.feature_log_prob_ = np.asfortranarray(log_shares)  # the slopes then need no copy
-        self._set_linear_model(self.feature_log_prob_)
+        slopes = self.feature_log_prob_
+        slopes = _without_infinity(slopes) if slopes.min() == -np.inf else slopes
+        self._slopes = np.ascontiguousarray(slopes.T)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -224,16 +217,35 @@ class BernoulliNB(BaseCountNB):
         )
         self.binarize = binarize
 
+    @property
+    def feature_log_prob_(self) -> np.ndarray:
+        """``log theta``. Predictions do not need it, so it is computed when asked for."""
+        return self._log_shares(slice(None))[0]
+
     def _learn(self, batch: Batch) -> None:
+        """``x log theta + (1 - x) log(1 - theta)`` is a line in x: find its slope and intercept."""
         self._count_words(batch, largest=1)
-        alpha = np.full(self.n_features_in_, self._checked_alpha())
-        present, absent = _smoothed_shares(self.feature_count_, self.class_count_, alpha)
+        self._alpha = np.full(self.n_features_in_, self._checked_alpha())
+        theta_can_be_0 = self._alpha.min() / (self.class_count_.max() + 1) == 0
+        self._slopes = np.empty((self.n_features_in_, batch.n_classes * (1 + theta_can_be_0)))
+
+        def learn_block(words: slice) -> np.ndarray:
+            present, absent = self._log_shares(words)
+            if theta_can_be_0:
+                present, absent = _without_infinity(present), _without_infinity(absent)
+            present -= absent
+            self._slopes[words] = present.T
+            return absent.sum(axis=1)
+
+        parts = map_in_threads(learn_block, row_blocks(self._slopes, _SHARES_PER_BLOCK))
+        self._intercepts = np.sum(parts, axis=0)
+
+    def _log_shares(self, words: slice) -> np.ndarray:
+        """``log theta`` and ``log(1 - theta)`` for each class and some of the words."""
+        counts = np.ascontiguousarray(self.feature_count_[:, words])
+        shares = _smoothed_shares(counts, self.class_count_, self._alpha[words])
         with np.errstate(divide="ignore"):
-            # In place: with a large vocabulary, fresh memory takes longer than the arithmetic.
-            np.log(present, out=present)
-            np.log(absent, out=absent)
-        self.feature_log_prob_ = present
-        self._set_linear_model(present, if_absent=absent)
+            return np.log(shares, out=shares)
 
     def _threshold(self) -> float:
         return np.nan if self.binarize is None else float(self.binarize)
@@ -250,16 +262,25 @@ class BernoulliNB(BaseCountNB):
         return X
 
 
+def _without_infinity(log_shares: np.ndarray) -> np.ndarray:
+    """Replace each ``log 0`` by 0, and mark it with a 1 in a second row for its class.
+
+    Without smoothing, ``0 * log 0`` has to be 0, which a matrix product does not give. So the
+    product counts the impossible events apart, and any one of them then rules its class out.
+    """
+    is_impossible = np.isinf(log_shares)
+    return np.vstack([np.where(is_impossible, 0, log_shares), is_impossible])
+
+
 @jit
-def _smoothed_shares(
-    counts: np.ndarray, n_rows: np.ndarray, alpha: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def _smoothed_shares(counts: np.ndarray, n_rows: np.ndarray, alpha: np.ndarray) -> np.ndarray:
     """``theta`` and ``1 - theta``, each from its own count, so that neither loses digits."""
-    present, absent = np.empty(counts.shape), np.empty(counts.shape)
+    shares = np.empty((2, len(n_rows), len(alpha)))
+    present, absent = shares[0], shares[1]
     for c in range(len(n_rows)):
         n = n_rows[c]
         for j in range(len(alpha)):
             start = alpha[j] if n > 0 else 1.0  # a class without rows gets 1/2 for any alpha
             present[c, j] = (counts[c, j] + start) / (n + 2 * start)
             absent[c, j] = (max(n - counts[c, j], 0.0) + start) / (n + 2 * start)
-    return present, absent
+    return shares

@@ -13,7 +13,8 @@ from skedu._core.categories import (
     learn_categories,
 )
 from skedu._core.params import real
-from skedu.naive_bayes._base import Batch, smoothed_log_shares
+from skedu.naive_bayes._base import Batch
+from skedu.naive_bayes._discrete import smoothed_log_shares
 from skedu.naive_bayes._gaussian import BaseGaussianNB
 from skedu.naive_bayes._normal import log_density
 from skedu.naive_bayes._tables import Table, add_tables, count_categories, look_up, stack_tables

@@ -195,6 +195,19 @@ def test_counts_without_smoothing(form):
     )
 
 
+@pytest.mark.parametrize("alpha", [0, 5e-324, 0.5])
+def test_bernoulli_formula_on_a_large_vocabulary(alpha):
+    rng = np.random.default_rng(0)
+    X, y = rng.random((60, 9000)) < 0.3, np.arange(60) % 20
+    model = BernoulliNB(alpha=alpha).fit(X, y)
+    counts = X.reshape(3, 20, -1).sum(axis=0)
+    with np.errstate(divide="ignore"):
+        present, absent = np.log((np.array([counts, 3 - counts]) + alpha) / (3 + 2 * alpha))
+    expected = np.where(X[:5, None], present, absent).sum(axis=2) - np.log(20)
+    assert_allclose(model.feature_log_prob_, present)
+    assert_allclose(model.predict_joint_log_proba(X[:5]), expected)
+
+
 def test_unseen_category_or_gap_is_no_evidence():
     X = [[0, 0], [0, 1], [0, 1], [1, 0], [1, 1], [0, 0]]
     model = CategoricalNB().fit(X, [0, 0, 0, 1, 1, 1])

@@ -212,14 +212,14 @@ import multiprocessing
 import numba
 import numpy as np
 from skedu.naive_bayes import GaussianNB
-from skedu.naive_bayes._base import _best_classes
+from skedu.naive_bayes._bayes_rule import best_classes
 
 def work(k):
     together.wait()
     X = np.array([[0.0], [1.0], [8.0], [9.0]])
     X.flags.writeable = k % 2  # Numba compiles the two kinds of array apart
     right = GaussianNB().fit(X, [0, 0, 1, 1]).predict(X).tolist() == [0, 0, 1, 1]
-    return right, bool(_best_classes.stats.cache_hits)
+    return right, bool(best_classes.stats.cache_hits)
 
 numba.njit(lambda: 0)()  # loads the compiler once, rather than in each worker
 context = multiprocessing.get_context("fork")
