@@ -96,7 +96,8 @@ class BaseNetwork(BaseFittedNetwork):
         rng = np.random.default_rng([self._seed, self.t_])
         network = Sequential(self._new_layers(samples, rng)) if first else self._in_standard_units()
         if self.standardize:
-            self._learn_units(data, partial)
+            self._update_summaries(data, partial)
+        self._learn_units(samples.row_shape[-1])
         training, held_out = self._choose_examples(data, validation, rng)
 
         total = 1 if partial else self.max_iter
@@ -159,7 +160,7 @@ class BaseNetwork(BaseFittedNetwork):
 
     def _examples(self, data: Data, rows: np.ndarray, weight: np.ndarray, augment: Any) -> Examples:
         dtype = np.dtype(np.float64 if self.solver == "lbfgs" else self.dtype)
-        units = self._input_units(data.samples.row_shape[-1])
+        units = self._input_units()
         target = self._standard_target(data.target, dtype)
         if augment is None:
             samples = data.samples.with_values(units.standardize(data.samples.values, dtype))
@@ -237,7 +238,7 @@ class BaseNetwork(BaseFittedNetwork):
 
     # Standard units
 
-    def _learn_units(self, data: Data, partial: bool) -> None:
+    def _update_summaries(self, data: Data, partial: bool) -> None:
         """A stream refines the units with each chunk; a warm start keeps those that it has."""
         summaries = self._summarize(data, as_draws(data.weight))
         for name, stored in self._summaries.items():
@@ -250,10 +251,15 @@ class BaseNetwork(BaseFittedNetwork):
         is_table = len(data.samples.row_shape) == 1
         return {"X": Summary.of(data.samples, weight, count_zeros=is_table)}
 
-    def _input_units(self, n_columns: int) -> Units:
-        if not self.standardize:
-            return Units.unchanged(n_columns)
-        return Units.of_inputs(Summary(*self._summaries["X"]))
+    def _learn_units(self, n_columns: int) -> None:
+        if self.standardize:
+            units = Units.of_inputs(Summary(*self._summaries["X"]))
+        else:
+            units = Units.unchanged(n_columns)
+        self._units = {"X": tuple(units)}  # a saved model holds no private class
+
+    def _input_units(self) -> Units:
+        return Units(*self._units["X"])
 
     def _score_units(self) -> Units:
         return Units.unchanged(self.n_outputs_)
@@ -262,7 +268,7 @@ class BaseNetwork(BaseFittedNetwork):
         """The fitted attributes for a network that was trained in standard units."""
         *hidden, last = network
         if self.standardize:
-            hidden.insert(0, Standardize(*Units.of_inputs(Summary(*self._summaries["X"]))))
+            hidden.insert(0, Standardize(*self._input_units()))
         return {"network_": Sequential([*hidden, self._score_units().inverse().after(last)])}
 
     def _in_standard_units(self) -> Sequential:

@@ -20,7 +20,8 @@ from skedu.neural_network._settings import ACTIVATION, SIZES
 from skedu.neural_network.layers import Activation, Dense, Layer, Sequential
 from skedu.neural_network.layers._base import as_floats
 
-_PRODUCTS_FOR_BLAS_THREADS = 4e6
+#: Between these numbers of multiplications in a step, BLAS would start threads that do not pay.
+_FEW_PRODUCTS, _MANY_PRODUCTS = 1e5, 4e6
 
 
 @dataclass(repr=False, eq=False)
@@ -39,7 +40,7 @@ class BaseMLP(BaseNetwork):
     }
     _shaping = ("hidden_layer_sizes", "activation")
     _auto_batch_size = 200
-    _block_size = 1024
+    _block_size = 2048
 
     def _new_layers(self, samples: Samples, rng: np.random.Generator) -> list[Layer]:
         sizes = self.hidden_layer_sizes
@@ -60,7 +61,7 @@ class BaseMLP(BaseNetwork):
 
     def _in_callers_units(self, network: Sequential) -> dict[str, Any]:
         layers: list[Any] = network.weighted_layers
-        layers[0] = self._input_units(self.n_features_in_).before(layers[0])
+        layers[0] = self._input_units().before(layers[0])
         layers[-1] = self._score_units().inverse().after(layers[-1])
         return {
             "coefs_": [layer.weights for layer in layers],
@@ -69,7 +70,7 @@ class BaseMLP(BaseNetwork):
 
     def _in_standard_units(self) -> Sequential:
         first, *rest = super()._in_standard_units()
-        return Sequential([self._input_units(self.n_features_in_).inverse().before(first), *rest])
+        return Sequential([self._input_units().inverse().before(first), *rest])
 
     def _check_samples(self, X: Any, *, reset: bool) -> Samples:
         return Samples(check_features(self, X, reset=reset, sparse_format="csr", keep_float32=True))
@@ -96,10 +97,10 @@ class BaseMLP(BaseNetwork):
     def _plan_threads(
         self, network: Sequential, training: Examples, batch_size: int
     ) -> tuple[int, AbstractContextManager]:
-        # A step is a few large products, which BLAS spreads better than shards do. But L-BFGS
-        # calls SciPy's BLAS in between, whose threads would fight NumPy's.
+        # BLAS spreads a step's few large products better than shards do. But L-BFGS calls
+        # SciPy's BLAS in between, whose threads would fight NumPy's.
         products = batch_size * self._products_per_row(network, training)
-        if products >= _PRODUCTS_FOR_BLAS_THREADS and self.solver != "lbfgs":
+        if not _FEW_PRODUCTS < products < _MANY_PRODUCTS and self.solver != "lbfgs":
             return 1, nullcontext()
         return super()._plan_threads(network, training, batch_size)
 

@@ -1,6 +1,6 @@
 """What the last layer's scores ``z`` mean: their activation, and the loss that trains them."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from scipy.special import log_expit, log_softmax, xlogy
@@ -12,9 +12,6 @@ from skedu.losses import LogLoss, SquaredError
 
 class Output:
     """A loss with one term for each score. Targets and scores have shape (rows, outputs)."""
-
-    #: The name that `out_activation_` reports.
-    activation: ClassVar[str]
 
     def predict(self, z: np.ndarray) -> np.ndarray:
         """The activation of the scores, which it may overwrite."""
@@ -46,7 +43,6 @@ class Output:
 class Linear(Output):
     """Regression: ``(z - y)**2 / 2``."""
 
-    activation = "identity"
     _loss = SquaredError()
 
     def predict(self, z: np.ndarray) -> np.ndarray:
@@ -62,8 +58,6 @@ class Linear(Output):
 class Poisson(Output):
     """Counts: half the Poisson deviance, ``y log(y / m) - y + m``, of the mean ``m = exp(z)``."""
 
-    activation = "exp"
-
     def predict(self, z: np.ndarray) -> np.ndarray:
         return np.exp(z)
 
@@ -78,7 +72,6 @@ class Poisson(Output):
 class Logistic(Output):
     """Yes or no for each output: the log loss of ``p = sigmoid(z)``."""
 
-    activation = "logistic"
     _loss = LogLoss()
 
     def predict(self, z: np.ndarray) -> np.ndarray:
@@ -106,8 +99,6 @@ class SquaredLogistic(Logistic):
 
 class Softmax(Output):
     """One of several classes: ``-log p[y]`` with ``p = softmax(z)``. A target is a class number."""
-
-    activation = "softmax"
 
     def predict(self, z: np.ndarray) -> np.ndarray:
         if z.shape[1] < 64:  # NumPy is slow along short rows, so go class by class

@@ -4,14 +4,14 @@ import copy
 import threading
 
 import numpy as np
-from scipy import sparse
 
 from skedu._core.threads import map_in_threads
 from skedu.neural_network._objective import recycling
 from skedu.neural_network._samples import Samples
 from skedu.neural_network.layers import Sequential
 
-_QUICK_ROWS, _QUICK_PRODUCTS = 2**14, 3e7
+#: So many rows of a table may take less time than waking another thread does.
+_SHORT_TABLE = 2**14
 
 
 def scores_of(network: Sequential, samples: Samples, block_size: int) -> np.ndarray:
@@ -27,15 +27,9 @@ def scores_of(network: Sequential, samples: Samples, block_size: int) -> np.ndar
         with np.errstate(all="ignore"):  # callers look at the result
             scores[rows] = copies[thread].forward(*samples.batch(rows))
 
-    map_in_threads(score, blocks, 1 if _is_quick(network, samples) else None)
+    if len(samples.row_shape) == 1 and len(samples) <= _SHORT_TABLE:
+        for rows in blocks:  # BLAS can still spread a large product
+            score(rows)
+    else:
+        map_in_threads(score, blocks)
     return scores
-
-
-def _is_quick(network: Sequential, samples: Samples) -> bool:
-    """Whether a table's pass takes about a millisecond or less, too little to wake a thread for."""
-    if len(samples.row_shape) > 1 or len(samples) > _QUICK_ROWS:
-        return False
-    first, *rest = network.weighted_layers
-    cost_of_value = 8 if sparse.issparse(samples.values) else 1
-    in_first = cost_of_value * samples.values.size * first.bias.size
-    return in_first + len(samples) * sum(layer.weights.size for layer in rest) < _QUICK_PRODUCTS

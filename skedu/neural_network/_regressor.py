@@ -73,9 +73,8 @@ class BaseNetworkRegressor(RegressorMixin, BaseNetwork):
     def _learn_target(
         self, y: Any, n_rows: int, classes: Any, first: bool, partial: bool
     ) -> np.ndarray:
-        y = check_targets(self, y, n_rows, multi_output=True)
         if first:
-            self.n_outputs_ = y[0].size
+            self.n_outputs_ = check_targets(self, y, n_rows, multi_output=True)[0].size
             self.out_activation_ = "exp" if self.loss == "poisson" else "identity"
         return self._check_target(y, n_rows)
 
@@ -90,7 +89,11 @@ class BaseNetworkRegressor(RegressorMixin, BaseNetwork):
     def _summarize(self, data: Data, weight: np.ndarray) -> dict[str, Summary]:
         return super()._summarize(data, weight) | {"y": Summary.of(Samples(data.target), weight)}
 
-    def _target_units(self) -> Units:
+    def _learn_units(self, n_columns: int) -> None:
+        super()._learn_units(n_columns)
+        self._units["y"] = tuple(self._choose_target_units())
+
+    def _choose_target_units(self) -> Units:
         if not self.standardize:
             return Units.unchanged(self.n_outputs_)
         _, mean, std, _ = self._summaries["y"]
@@ -101,13 +104,13 @@ class BaseNetworkRegressor(RegressorMixin, BaseNetwork):
         return Units(mean, np.where(std > 0, std, tiny))
 
     def _score_units(self) -> Units:
-        units = self._target_units()
+        units = Units(*self._units["y"])
         if self.out_activation_ == "exp":  # dividing a mean shifts its logarithm
             return Units(np.log(units.scale), np.ones_like(units.scale))
         return units
 
     def _standard_target(self, target: np.ndarray, dtype: np.dtype) -> np.ndarray:
-        return self._target_units().standardize(target, dtype)
+        return Units(*self._units["y"]).standardize(target, dtype)
 
     def _loss_unit(self, training: Examples) -> float:
         if self.standardize:

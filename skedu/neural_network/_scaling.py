@@ -8,7 +8,7 @@ from scipy import sparse
 
 from skedu._core.features import Matrix, as_dense
 from skedu._core.jit import jit
-from skedu._core.moments import column_moments
+from skedu._core.moments import moments_and_density
 from skedu._core.threads import map_in_threads, row_blocks
 from skedu.neural_network._samples import Samples
 from skedu.neural_network.layers import Dense
@@ -31,46 +31,37 @@ class Summary(NamedTuple):
     def of(cls, samples: Samples, weight: np.ndarray, *, count_zeros: bool = False) -> "Summary":
         """Summarise the last axis of the samples."""
         table, weight = samples.table(), samples.table_weight(weight)
-        mean, std = column_moments(table, weight)
-        _require_representable(mean, std)
-        total = np.full(len(mean), weight.sum())
-        filled = _filled_weight(table, weight) / total if count_zeros else np.ones(len(mean))
-        by_position = np.reshape([total, mean, std, filled], (4, -1, samples.row_shape[-1]))
-        return _pooled(*by_position)
+        moments, density = moments_and_density(table, weight)
+        columns = np.empty((4, len(density)))
+        columns[0], columns[1:3], columns[3] = weight.sum(), moments, density if count_zeros else 1
+        _require_representable(columns)
+        by_position = columns.reshape(4, -1, samples.row_shape[-1]).swapaxes(0, 1).copy()
+        _add_to_first(by_position)
+        return cls(*by_position[0])
 
     def joined(self, other: Self) -> "Summary":
         """The summary of two sets of rows together."""
-        return _pooled(*np.stack([self, other], axis=1))
+        both = np.array([self, other])
+        _add_to_first(both)
+        return Summary(*both[0])
 
 
-def _pooled(weight: np.ndarray, mean: np.ndarray, std: np.ndarray, filled: np.ndarray) -> Summary:
-    """Combine the summaries along the first axis, without squaring numbers of any size."""
-    if len(weight) == 1:
-        return Summary(weight[0], mean[0], std[0], filled[0])
-    total = weight.sum(axis=0)
-    share = weight / total
-    overall = mean[0] + (share * (mean - mean[0])).sum(axis=0)
-    spread = np.hypot.reduce(np.sqrt(share) * np.hypot(std, mean - overall), axis=0)
-    return Summary(total, overall, spread, (share * filled).sum(axis=0))
+@jit(borrows=True)
+def _add_to_first(parts: np.ndarray) -> None:
+    """Add a stack of summaries into the first, by the law of total variance.
 
-
-def _filled_weight(table: Matrix, weight: np.ndarray) -> np.ndarray:
-    if sparse.issparse(table):
-        return weight @ (table != 0)
-
-    def of_block(rows: slice) -> np.ndarray:
-        total = np.zeros(table.shape[1])
-        _add_filled(table[rows], weight[rows], total)
-        return total
-
-    return np.sum(map_in_threads(of_block, row_blocks(table, _VALUES_PER_BLOCK)), axis=0)
-
-
-@jit
-def _add_filled(table: np.ndarray, weight: np.ndarray, total: np.ndarray) -> None:
-    for i in range(len(table)):
-        for j in range(len(total)):
-            total[j] += weight[i] * (table[i, j] != 0)
+    `hypot` adds squares without overflow, whatever the size of the numbers.
+    """
+    weight, mean, std, filled = parts[0, 0], parts[0, 1], parts[0, 2], parts[0, 3]
+    for part in parts[1:]:
+        for j in range(len(weight)):
+            total = weight[j] + part[0, j]
+            old, new, gap = weight[j] / total, part[0, j] / total, part[1, j] - mean[j]
+            within = np.hypot(np.sqrt(old) * std[j], np.sqrt(new) * part[2, j])
+            weight[j] = total
+            mean[j] += new * gap
+            std[j] = np.hypot(within, np.sqrt(old * new) * gap)
+            filled[j] += new * (part[3, j] - filled[j])
 
 
 @jit
@@ -104,7 +95,7 @@ class Units(NamedTuple):
         """
         _, mean, std, filled = summary
         typical = np.hypot(mean, std) / np.sqrt(np.where(filled > 0, filled, 1))
-        fullness = np.clip(4 * filled - 1, 0, 1)
+        fullness = (4 * filled - 1).clip(0, 1)
         scale = fullness * std + (1 - fullness) * typical
         # Nothing is learnt about a constant column, so its weights should count for little.
         cautious = np.maximum(np.abs(mean), max(scale.max(), 1.0))
@@ -118,8 +109,9 @@ class Units(NamedTuple):
             table = values
         else:
             table = values.reshape(len(values), -1)
-        n_positions = table.shape[1] // len(self.centre)
-        centre, factor = np.tile([self.centre, 1 / self.scale], n_positions)
+        centre, factor = self.centre, 1 / self.scale
+        if values.ndim > 2:  # the channels come round once for each pixel or step
+            centre, factor = np.tile([centre, factor], table.shape[1] // len(centre))
         result = np.empty(table.shape, dtype)
 
         def convert(rows: slice) -> None:

@@ -218,6 +218,14 @@ def test_dropout_matches_numerical_gradients():
     assert_allclose(layer.backward(upstream), expected, atol=1e-7)
 
 
+@pytest.mark.parametrize("form", [np.array, np.asfortranarray, sparse.csr_array, sparse.coo_matrix])
+@pytest.mark.parametrize("n_rows", [1, 640, 701])
+def test_dense_is_a_matrix_product(form, n_rows):
+    rng = np.random.default_rng(0)
+    x, layer = rng.poisson(0.1, (n_rows, 50)) * 0.5, Dense.random(50, 70, rng)
+    assert_allclose(layer.forward(form(x)), x @ layer.weights + layer.bias, atol=1e-14)
+
+
 def test_dense_takes_sparse_rows():
     x = sparse.random_array((6, 9), density=0.3, rng=0)
     results = []

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from skedu._core.jit import jit
 from skedu._core.params import one_of, real
 from skedu.activations import ACTIVATIONS
 from skedu.neural_network.layers._base import Layer, WeightedLayer, as_floats, glorot_uniform
+from skedu.neural_network.layers._loops import add_to_rows, multiply, sum_rows
 
 STEP_CANNOT_LEARN = (
     "A network cannot be trained through the step activation: its derivative is 0 wherever it "
@@ -58,16 +58,12 @@ class Dense(WeightedLayer):
 
     def forward(self, x: Any) -> np.ndarray:
         dtype, (n_inputs, n_units) = self.weights.dtype, self.weights.shape
-        if type(x) is not np.ndarray and sparse.issparse(x):
-            self._check_input(x, "rows", n_inputs)
-            self.input = x.astype(dtype, copy=False)
-            self.output = np.ascontiguousarray(self.input @ self.weights)
-        else:
-            self.input = x = np.asarray(x, dtype)
-            self._check_input(x, "rows", n_inputs)
-            self.output = self._empty("output", (len(x), n_units), dtype)
-            np.matmul(x, self.weights, out=self.output)
-        _add_to_rows(self.output, np.asarray(self.bias, dtype).reshape(n_units))
+        is_sparse = type(x) is not np.ndarray and sparse.issparse(x)
+        self.input = x = x.astype(dtype, copy=False) if is_sparse else np.asarray(x, dtype)
+        self._check_input(x, "rows", n_inputs)
+        self.output = self._empty("output", (x.shape[0], n_units), dtype)
+        multiply(x, self.weights, out=self.output)
+        add_to_rows(self.output, np.asarray(self.bias, dtype).reshape(n_units))
         return self.output
 
     def backward(self, gradient: ArrayLike) -> Any:
@@ -77,29 +73,11 @@ class Dense(WeightedLayer):
             np.matmul(self.input.T, gradient, out=self.weights_gradient)
         else:
             self.weights_gradient[...] = self.input.T @ gradient
-        _sum_rows(np.ascontiguousarray(gradient), self.bias_gradient)
+        sum_rows(np.ascontiguousarray(gradient), self.bias_gradient)
         if not self._needs_input_gradient:
             return None
         input_gradient = self._empty("input_gradient", self.input.shape, gradient.dtype)
         return np.dot(gradient, self.weights.T, out=input_gradient)
-
-
-@jit
-def _add_to_rows(rows: np.ndarray, bias: np.ndarray) -> None:
-    """``rows += bias``, which NumPy does slowly when the rows are short."""
-    for i in range(len(rows)):
-        for j in range(len(bias)):
-            rows[i, j] += bias[j]
-
-
-@jit
-def _sum_rows(rows: np.ndarray, total: np.ndarray) -> None:
-    """``total = rows.sum(axis=0)``."""
-    for j in range(len(total)):
-        total[j] = 0
-    for i in range(len(rows)):
-        for j in range(len(total)):
-            total[j] += rows[i, j]
 
 
 class Activation(Layer):

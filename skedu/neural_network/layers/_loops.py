@@ -1,0 +1,59 @@
+"""A dense layer's arithmetic, where NumPy's and SciPy's own is slow."""
+
+import numpy as np
+
+from skedu._core.features import Matrix
+from skedu._core.jit import jit
+
+_SMALL_PRODUCT = 10**6  # multiplications, up to which OpenBLAS has a faster routine
+_ROWS_PER_STRIP = 64
+
+
+def multiply(x: Matrix, weights: np.ndarray, out: np.ndarray) -> None:
+    """``out = x @ weights``, for a dense or a sparse x."""
+    if type(x) is not np.ndarray:
+        x = x.tocsr()
+        _multiply_sparse(x.data, x.indices, x.indptr, np.ascontiguousarray(weights), out)
+    elif _ROWS_PER_STRIP * weights.size <= _SMALL_PRODUCT < len(x) * weights.size:
+        # Strips of rows make small products, and one call runs a whole stack of them.
+        n_strips = len(x) // _ROWS_PER_STRIP
+        end, stack = n_strips * _ROWS_PER_STRIP, (n_strips, _ROWS_PER_STRIP, -1)
+        np.matmul(x[:end].reshape(stack), weights, out=out[:end].reshape(stack))
+        np.matmul(x[end:], weights, out=out[end:])
+    else:
+        np.matmul(x, weights, out=out)
+
+
+@jit(fast_sums=True)
+def _multiply_sparse(
+    values: np.ndarray,
+    columns: np.ndarray,
+    starts: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    for i in range(len(out)):
+        for j in range(out.shape[1]):
+            out[i, j] = 0
+        for entry in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
+            value, column = values[entry], np.uintp(columns[entry])
+            for j in range(out.shape[1]):
+                out[i, j] += value * weights[column, j]
+
+
+@jit
+def add_to_rows(rows: np.ndarray, bias: np.ndarray) -> None:
+    """``rows += bias``, which NumPy does slowly when the rows are short."""
+    for i in range(len(rows)):
+        for j in range(len(bias)):
+            rows[i, j] += bias[j]
+
+
+@jit
+def sum_rows(rows: np.ndarray, total: np.ndarray) -> None:
+    """``total = rows.sum(axis=0)``."""
+    for j in range(len(total)):
+        total[j] = 0
+    for i in range(len(rows)):
+        for j in range(len(total)):
+            total[j] += rows[i, j]
