@@ -5,6 +5,7 @@ import dataclasses
 from functools import partial
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.datasets import load_digits
 
 from benchmarks.data import Dataset, classification, real, regression, split
@@ -99,9 +100,10 @@ def over_seeds(case, n_seeds):
     def mean_score(model, data):
         scores = [held_out_score(model, data)]
         for seed in range(1, n_seeds):
-            other = copy.copy(model)
+            other = clone(model) if hasattr(model, "get_params") else copy.copy(model)
             other.random_state = seed
-            scores.append(held_out_score(other.fit(data.X, data.y), data))
+            case.timed(other, data)
+            scores.append(held_out_score(other, data))
         return np.mean(scores)
 
     return dataclasses.replace(case, quality=mean_score)
@@ -157,7 +159,9 @@ ROWS = [
             mlp("Classifier", SMS, max_iter=3),
             mlp("Classifier", LETTER, "by SGD", solver="sgd", learning_rate_init=0.05),
             mlp("Regressor", regression(2000, 10), "by L-BFGS", solver="lbfgs", max_iter=200),
-            mlp("Classifier", LETTER, "partial_fit of 500 rows", streaming(500, 200)),
+            over_seeds(
+                mlp("Classifier", LETTER, "partial_fit of 500 rows", streaming(500, 200)), 8
+            ),
             mlp("Regressor", regression(16_000, 10), "partial_fit of 32 rows", streaming(32, 500)),
         ],
     ),
