@@ -52,24 +52,25 @@ def merge_equal_rows(X: Matrix, y: np.ndarray, weight: np.ndarray) -> MergedRows
 
 def _sorted_by_content(X: Matrix, y: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows in order, and which of them differ from the one before."""
-    is_new = np.ones(len(rows) + 1, dtype=bool)  # the last ends the last run
+    dense, csr = X, None
     if sparse.issparse(X):
         if not X.data.all():
             X = X.copy()
             X.eliminate_zeros()
-        dense, csr, n_read = None, (X.data, X.indices, X.indptr, X.shape[1]), 0
-        keys, is_new[1:-1] = np.zeros(len(rows)), False
+        dense, csr = None, (X.data, X.indices, X.indptr, X.shape[1])
+        keys = np.empty(len(rows))
+        _read_first_keys(csr, rows, keys)
     else:
-        # NumPy sorts the first column faster, and often that leaves no ties to break.
-        dense, csr, n_read = X, None, 1
         keys = np.fmin(X[:, 0][rows], _GAP, dtype=np.float64)
-        by_key = keys.argsort()
-        rows, keys = rows[by_key], keys[by_key]
-        del by_key
-        is_new[1:-1] = keys[:-1] != keys[1:]
+    # NumPy sorts the first key faster, and often that leaves no ties to break.
+    by_key = keys.argsort()
+    rows, keys = rows[by_key], keys[by_key]
+    del by_key
+    is_new = np.ones(len(rows) + 1, dtype=bool)  # the last ends the last run
+    is_new[1:-1] = keys[:-1] != keys[1:]
     if not is_new.all():
         y = np.array(y, dtype=np.float64, order="C").reshape(len(y), -1)
-        state = rows, is_new, keys, np.full(len(rows), n_read, np.int32)
+        state = rows, is_new, keys, np.ones(len(rows), np.int32)
         map_in_threads(lambda part: _sort_runs(dense, csr, y, *state, *part), _parts(is_new))
     return rows, is_new[:-1]
 
@@ -79,6 +80,12 @@ def _parts(is_new: np.ndarray) -> list[tuple[int, int]]:
     n_rows = len(is_new) - 1
     cuts = {k + int(is_new[k:].argmax()) for k in range(0, n_rows, _ROWS_WORTH_A_THREAD)}
     return list(itertools.pairwise(sorted(cuts | {n_rows})))
+
+
+@jit(borrows=True)
+def _read_first_keys(csr: tuple, rows: np.ndarray, keys: np.ndarray) -> None:
+    for k in range(len(rows)):
+        keys[k] = _sparse_key(csr, np.uintp(rows[k]), 0)
 
 
 @jit(borrows=True)
@@ -132,17 +139,23 @@ def _key(dense: np.ndarray | None, csr: tuple | None, y: np.ndarray, row: int, d
         if depth < n_keys:
             return _gap_last(dense[row, np.uintp(depth)])
     if csr is not None:
-        # Each entry gives two keys, and a 0 ends them. That order is the dense rows' order too.
-        values, columns, starts, width = csr
-        n_keys = 2 * (starts[row + np.uintp(1)] - starts[row]) + 1
-        entry = starts[row] + depth // 2
-        if depth == n_keys - 1:
-            return 0.0
-        if depth < n_keys and depth % 2:
-            return _gap_last(values[entry])
-        if depth < n_keys:  # the sooner an entry comes, the more its sign counts
-            return columns[entry] - width if values[entry] < 0 else width - columns[entry]
+        n_keys = 2 * (csr[2][row + np.uintp(1)] - csr[2][row]) + 1
+        if depth < n_keys:
+            return _sparse_key(csr, row, depth)
     return _gap_last(y[row, depth - n_keys]) if depth - n_keys < y.shape[1] else np.nan
+
+
+@jit(part=True)
+def _sparse_key(csr: tuple, row: int, depth: int) -> float:
+    """Each entry gives two keys, and a 0 ends them. That order is the dense rows' order too."""
+    values, columns, starts, width = csr
+    entry = np.uintp(starts[row] + depth // 2)
+    if entry == np.uintp(starts[row + np.uintp(1)]):
+        return 0.0
+    if depth % 2:
+        return _gap_last(values[entry])
+    # The sooner an entry comes, the more its sign counts.
+    return columns[entry] - width if values[entry] < 0 else width - columns[entry]
 
 
 @jit(part=True)

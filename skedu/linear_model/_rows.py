@@ -29,14 +29,25 @@ def column_at(columns: np.ndarray | None, position: int, start: int) -> int:
     return columns[position]
 
 
-@jit(part=True, fast_sums=True)
+@jit(part=True)
 def dot(
     values: np.ndarray, columns: np.ndarray | None, start: int, stop: int, W: np.ndarray, k: int
 ) -> float:
-    """``row @ W[k]``."""
+    """``row @ W[k]``. Fetching scattered weights is faster one by one than as a vector."""
+    if columns is None:
+        return _dense_dot(values, start, stop, W, k)
+    total = 0.0
+    while start < stop:  # a `for` would be unrolled, which short rows of varying length pay for
+        total += values[start] * W[k, columns[start]]
+        start += np.uint64(1)  # type: ignore[assignment]
+    return total
+
+
+@jit(part=True, fast_sums=True)
+def _dense_dot(values: np.ndarray, start: int, stop: int, W: np.ndarray, k: int) -> float:
     total = 0.0
     for position in range(start, stop):
-        total += values[position] * W[k, column_at(columns, position, start)]
+        total += values[position] * W[k, position - start]
     return total
 
 
