@@ -11,6 +11,7 @@ from skedu._core import params
 from skedu._core.features import Matrix, as_dense, require_finite
 from skedu._core.params import BOOLEAN, NONE, integer, one_of, real
 from skedu._core.progress import IterativeEstimator, Progress
+from skedu._core.threads import single_threaded_blas
 from skedu._core.weights import as_draws
 from skedu.linear_model._base import BaseSparsifiable, split_penalty
 from skedu.linear_model._descent import Descent
@@ -28,8 +29,8 @@ from skedu.linear_model._updates import Rule, table_of_facts
 from skedu.linear_model._used_columns import UsedColumns
 from skedu.linear_model._visits import Task, Visits, plan_visits
 
-#: At this pace, a rate begins to fall after a thousand steps.
-_SLOW_PACE = 0.001
+#: At these paces, a rate begins to fall after a thousand steps, and after a hundred thousand.
+_SLOW_PACE, _BRISK_PACE = 1e-3, 1e-5
 #: The mean target of this many rows is a good start for an intercept.
 _ROWS_TO_GUESS = 500
 
@@ -88,6 +89,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
     def _loss(self) -> Any:
         raise NotImplementedError
 
+    @single_threaded_blas()  # waking its threads for one product takes as long as several passes
     def _fit(self, task: Task, progress: Progress, coef_init: Any, intercept_init: Any) -> None:
         """Descend until the loss levels off."""
         if self.warm_start and hasattr(self, "coef_"):
@@ -109,10 +111,13 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
                 if converged := referee.is_over(record):
                     break
             self._check_loss(record["loss"][-1], task, has_settled=converged)
+            if is_brisk:  # `partial_fit` would go on with the usual schedule, which is low enough
+                descent.damping = 1.0
             self._finish(descent, task, progress.n_iter)
         if not (converged or progress.stopped or self.tol is None):
             self._warn_not_converged()
 
+    @single_threaded_blas()
     def _partial_fit(self, task: Task, progress: Progress) -> None:
         """Make one pass, from where the last call left off."""
         if self.early_stopping:
@@ -131,12 +136,13 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
     def _is_brisk(self, task: Task, visits: Visits) -> bool:
         """Whether a regressor's rate may stay high, for the referee to lower as needed.
 
-        That takes many short passes, where it reaches the same loss in under half the steps.
+        Many or correlated columns then reach a lower loss, in a quarter of the passes.
         """
         is_default = self.eta0 is None and self.learning_rate == "invscaling"
         is_judged = self.tol is not None and not self.early_stopping
+        # In a long, fixed order a high rate follows the latest rows, and their loss flatters it.
         is_short = len(visits.order) < STEPS_TO_JUDGE * (self.batch_size or np.inf)
-        return task.codes is None and is_default and is_judged and is_short
+        return task.codes is None and is_default and is_judged and (self.shuffle or is_short)
 
     def _plan(self, task: Task, validation_fraction: float) -> Visits:
         """Turn the weights into visits, and draw the seed of this call."""
@@ -230,7 +236,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         return preconditioned(task, visits, settings, seen=self._so_far)
 
     def _rule(self, terrain: Terrain, is_brisk: bool) -> Rule:
-        pace, power = self._decay(is_brisk)
+        pace, power = self._decay(terrain, is_brisk)
         return Rule(
             fit_intercept=bool(self.fit_intercept),
             l2=float(terrain.shared_l2),
@@ -248,14 +254,15 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
         average = columns.narrow(np.atleast_2d(self._dense_coef())), self.intercept_
         return n_summed * np.column_stack(terrain.scaling.from_model(*average))
 
-    def _decay(self, is_brisk: bool) -> tuple[float, float]:
+    def _decay(self, terrain: Terrain, is_brisk: bool) -> tuple[float, float]:
         """The pace and the power in ``rate = first_rate / (1 + pace * t)**power``."""
         if self.learning_rate == "invscaling":
-            return _SLOW_PACE if is_brisk else 1, self.power_t
+            return _BRISK_PACE if is_brisk else 1, self.power_t
         if self.learning_rate != "optimal":
             return 0, 0
         if self.eta0 is None:  # in standard units, alpha says nothing about the curvature
-            return _SLOW_PACE, 0.75
+            # Long rows take small steps, so they need more of them before the rate falls.
+            return min(_SLOW_PACE, 0.25 / terrain.mean_size), 0.75
         return self.eta0 * self.alpha, 1
 
     def _referee(self, descent: Descent, task: Task, visits: Visits, is_brisk: bool) -> Referee:
@@ -277,7 +284,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
             window,
             smallest_loss,
             adapts=self.learning_rate == "adaptive",
-            annealing=4 if is_brisk else 2 if anneals else 1,
+            annealing=10 if is_brisk else 2 if anneals else 1,
         )
 
     def _loss_at(self, scores: Any, task: Task, visits: Visits) -> float:

@@ -51,6 +51,8 @@ class Terrain(NamedTuple):
     shared_l2: float
     column_l2: np.ndarray
     settle_after: float
+    #: The mean of ``|a|**2``, where the rate depends on it.
+    mean_size: float = 1.0
 
 
 def as_given(task: Task, rate: float, l2: float) -> Terrain:
@@ -72,10 +74,10 @@ def preconditioned(task: Task, visits: Visits, settings: Settings, seen: dict[st
     if not np.isfinite(sizes).all():
         return as_given(task, 1.0, 0.0)._replace(is_finite=False)
 
-    rate, largest_rate = 1.0, np.inf  # a perceptron errs alike at any rate
+    rate, largest_rate, mean_size = 1.0, np.inf, 1.0  # a perceptron errs alike at any rate
     if not settings.is_perceptron:
         std, mean = moments.std * scaling.gain, (moments.mean - scaling.centre) * scaling.gain
-        mean_size = (std * std + mean * mean).sum() + settings.fit_intercept or 1.0
+        mean_size = std @ std + mean @ mean + settings.fit_intercept or 1.0
         rate = reach * _rate_for_unit_reach(A, visits.draws, mean_size, settings.batch_size)
         # Class weights of 100 and 300 should act like 1 and 3.
         rate /= seen.setdefault("mean_factor", _mean_factor(task, visits))
@@ -89,7 +91,9 @@ def preconditioned(task: Task, visits: Visits, settings: Settings, seen: dict[st
     if (strongest := (math.sqrt(settings.l2) * scaling.gain.max()) ** 2) > 1e-300:
         n_steps = np.count_nonzero(scaling.gain > 0) / (32 * settings.batch_size)
         settle_after = max(0.01 / strongest, rate * n_steps)
-    return Terrain(A, True, scaling, rate, largest_rate, guess, 0.0, column_l2, settle_after)
+    return Terrain(
+        A, True, scaling, rate, largest_rate, guess, 0.0, column_l2, settle_after, mean_size
+    )
 
 
 def _guess_and_reach(

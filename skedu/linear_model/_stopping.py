@@ -33,7 +33,7 @@ class Referee:
     smallest_loss: float
     #: Whether a stall divides the rate by 5, instead of ending the descent.
     adapts: bool
-    #: What divides the rate each time that the loss rises, a sign that noise dominates.
+    #: What divides the rate each time that the loss rises or stalls, a sign that noise dominates.
     annealing: float
 
     def __post_init__(self) -> None:
@@ -43,6 +43,7 @@ class Referee:
         self._stretch: list[float] = []
         self._last = self._best = math.inf
         self._n_stalls = 0
+        self._has_just_slowed = False
 
     def is_over(self, record: dict[str, list]) -> bool:
         """Take in the history of the latest passes, which never run past a stretch's end."""
@@ -55,21 +56,28 @@ class Referee:
             return False
 
         mean = sum(self._stretch) / len(self._stretch)
-        if mean > self._last:
-            self.descent.damping /= self.annealing
+        has_risen = mean > self._last
         self._stretch, self._last, self.passes_left = [], mean, self.window
         if "validation_score" in record:
-            return self._has_stalled(-record["validation_score"][-1], scale=1.0)
-        if counts_mistakes:
-            self.passes_left = max(math.ceil(_MISTAKES_TO_JUDGE / mean), self.window)
-        return self._has_stalled(mean, scale=max(mean, self.smallest_loss))
+            has_gained, is_noisy = self._has_gained(-record["validation_score"][-1], 1.0), has_risen
+        else:
+            has_gained = self._has_gained(mean, scale=max(mean, self.smallest_loss))
+            is_noisy = has_risen or not has_gained
+            # Smaller steps lower the loss at once by taking away noise, which is not progress.
+            has_gained &= not self._has_just_slowed
+            self._has_just_slowed = is_noisy and self.annealing > 1
+            if counts_mistakes:
+                self.passes_left = max(math.ceil(_MISTAKES_TO_JUDGE / mean), self.window)
+        if is_noisy:
+            self.descent.damping /= self.annealing
+        return self.tol is not None and self._is_out_of_patience(has_gained)
 
-    def _has_stalled(self, badness: float, scale: float) -> bool:
-        if self.tol is None:
-            return False
-        has_gained = self._best == math.inf or badness < self._best - self.tol * scale
+    def _has_gained(self, badness: float, scale: float) -> bool:
+        best, self._best = self._best, min(self._best, badness)
+        return self.tol is None or best == math.inf or badness < best - self.tol * scale
+
+    def _is_out_of_patience(self, has_gained: bool) -> bool:
         self._n_stalls = 0 if has_gained else self._n_stalls + 1
-        self._best = min(self._best, badness)
         may_slow_down = self.adapts and self.descent.damping > _LOWEST_DAMPING
         if self._n_stalls == self.patience and may_slow_down:
             self.descent.damping /= 5

@@ -147,6 +147,22 @@ def test_the_penalty_stays_in_the_callers_units():
     assert_allclose(model.fit(X, y > 0).coef_, expected.coef_, rtol=0.05)
 
 
+def test_default_regressor_soon_nears_the_optimum_of_correlated_columns():
+    rng = np.random.default_rng(0)
+    rotation = np.linalg.qr(rng.normal(size=(50, 50)))[0]
+    X = 5 * rng.normal(size=(3000, 50)) / np.arange(1, 51) @ rotation
+    y = X @ rng.normal(size=50) + 0.5 * rng.normal(size=3000)
+    model = SGDRegressor(penalty=None, random_state=0).fit(X, y)
+    assert 1 - model.score(X, y) < 1.1 * (1 - LinearRegression().fit(X, y).score(X, y))
+    assert model.n_iter_ < 30
+
+
+def test_a_stream_still_moves_a_regressor_that_has_converged():
+    X, y = counts(2000)
+    model = SGDRegressor(random_state=0).fit(X, y)
+    assert model.partial_fit(X, -y).score(X, -y) > 0.99
+
+
 def test_l1_gives_exact_zeros():
     X, y = counts(500)
     coef = SGDRegressor(penalty="l1", alpha=0.05, random_state=0).fit(X, y).coef_
