@@ -78,8 +78,23 @@ def case(path, dataset, peers=(SKLEARN,), tolerance=0.005, **options):
     return Case(name, dataset, models, tolerance=tolerance)
 
 
+def log_descent_objective(model, data):
+    """Minus the logarithm of the objective, so that a difference is a relative one.
+
+    The held-out score would reward luck: the optimum of the hinge loss can score below a noisy fit.
+    """
+    if hasattr(model, "classes_"):
+        scores = model.decision_function(data.X).reshape(len(data.y), -1)
+        signs = np.where(data.y[:, None] == model.classes_[-scores.shape[1] :], 1, -1)
+        loss = np.maximum(1 - signs * scores, 0).sum() / len(data.y)
+    else:
+        loss = np.mean((model.predict(data.X) - data.y) ** 2) / 2
+    return -np.log(loss + model.alpha * np.sum(model.coef_**2) / 2)
+
+
 def descent(name, dataset):
-    return case(f"linear_model.{name}", dataset, tolerance=0.01, **TEN_EPOCHS)
+    ten_epochs = case(f"linear_model.{name}", dataset, tolerance=0.01, **TEN_EPOCHS)
+    return replace(ten_epochs, quality=log_descent_objective)
 
 
 def perceptron(dataset):
