@@ -45,13 +45,8 @@ class InteriorPoint:
 
     def step(self) -> None:
         """Aim at the optimum to see how far that gets, then take a step that stays inside."""
-        hinge, standing, factors, share = (
-            self._hinge,
-            self._standing,
-            self._factors,
-            self._hinge.share,
-        )
-        a, room, surplus, slack = factors
+        hinge, standing, factors = self._hinge, self._standing, self._factors
+        share, (a, room, surplus, slack) = hinge.share, factors
         give = 1 / (surplus / a + slack / room)  # how a multiplier answers a change of its margin
         root, change = self._factorise(share * give), np.zeros_like(factors)
 
@@ -65,10 +60,11 @@ class InteriorPoint:
                 change[_A] -= give * hinge.y * (hinge.A @ more)
             return step, _complete(factors, change)
 
-        now = _mean_product(factors, change, 0.0, share)
+        now = _sum_of_products(factors, change, 0.0, share)
         _, length = aim_at(0.0, n_solves=1)
-        progress = _mean_product(factors, change, length, share) / now
-        product = max(now * progress**3, self._tol * self.value / 100)  # less only costs digits
+        progress = _sum_of_products(factors, change, length, share) / now
+        goal = max(now * progress**3, self._tol * self.value / 100)  # less only costs digits
+        product = goal / share.sum()  # class weights keep the shares from adding up to 1
         # Near the end, solving again for what is left removes the rounding errors of one solve.
         step, length = aim_at(product, n_solves=3 if now < 1e-3 * self.value else 1)
         self.V = self.V + _INSIDE * length * step
@@ -76,13 +72,13 @@ class InteriorPoint:
         self._measure()
 
     def _factorise(self, curvature: np.ndarray) -> np.ndarray:
-        """Cholesky's factor of H, or QR's if H has lost the digits that tell columns apart."""
+        """R with R'R = H: by Cholesky, or by QR if H has lost the digits that tell columns apart."""
         hessian = self._hinge.hessian_of_output(curvature)
-        factor, diagonal = cholesky(hessian), hessian.diagonal()
-        if factor is None or (factor.diagonal() ** 2 < 1e-11 * diagonal).any():
+        root, diagonal = cholesky(hessian), hessian.diagonal()
+        if root is None or (root.diagonal() ** 2 < 1e-11 * diagonal).any():
             point = Point(self.V, self.value, np.zeros_like(self.V), curvature[None])
             return self._hinge.root_of_hessian(point, extra=1e-30 * diagonal)
-        return factor
+        return root
 
 
 @jit(borrows=True, fast_sums=True)
@@ -121,10 +117,10 @@ def _complete(factors: np.ndarray, change: np.ndarray) -> float:
 
 
 @jit(borrows=True, fast_sums=True)
-def _mean_product(
+def _sum_of_products(
     factors: np.ndarray, change: np.ndarray, length: float, share: np.ndarray
 ) -> float:
-    """The mean of ``a surplus`` and ``(1 - a) slack`` after a step of this length."""
+    """``sum(share * (a surplus + (1 - a) slack)) / 2`` after a step of this length."""
     total = 0.0
     for k, partner in ((_A, _SURPLUS), (_ROOM, _SLACK)):
         for i in range(len(share)):

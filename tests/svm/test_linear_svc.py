@@ -206,3 +206,12 @@ def test_tall_one_hot_table_passes_from_the_dual_to_newtons_method(loss):
     expected = reference.LinearSVC(loss=loss, tol=1e-6, max_iter=10**6, random_state=0).fit(X, y)
     model = LinearSVC(loss=loss, tol=1e-6).fit(X, y)
     assert_allclose(model.decision_function(X), expected.decision_function(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("factor", [1e-4, 50, 1e4])
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+def test_class_weights_of_any_size_act_as_c_does(loss, factor):
+    X, y = load_breast_cancer(return_X_y=True)
+    weighted = LinearSVC(loss=loss, C=1 / factor, class_weight={0: factor, 1: factor}).fit(X, y)
+    plain = LinearSVC(loss=loss).fit(X, y)
+    assert weighted.history_["loss"][-1] == pytest.approx(plain.history_["loss"][-1], rel=1e-5)
