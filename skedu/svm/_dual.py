@@ -21,16 +21,23 @@ from skedu._core.jit import jit
 
 #: Added to a multiplier's wish to move: [0] if its bound bars the way, [1] if not.
 _BARRED = np.array([-np.inf, 0.0])
+#: A C this far below the multipliers' usual size is as good as 0.
+_NEGLIGIBLE = 1e-12
 
 
 class Dual:
     """One dual program and the multipliers found so far.
 
-    `rows` are rows of the Gram matrix. A row has one multiplier in classification and two in
-    regression; the arrays list the first multiplier of every row, then the second.
+    `rows` are rows of the Gram matrix. A row has one multiplier, or in regression one for each
+    side of the tube; the arrays list the first multiplier of every row, then the second.
     """
 
     def __init__(
+        self, rows: np.ndarray, target: np.ndarray, lower: np.ndarray, upper: np.ndarray
+    ) -> None:
+        self._start(rows, target, lower, upper)
+
+    def _start(
         self, rows: np.ndarray, target: np.ndarray, lower: np.ndarray, upper: np.ndarray
     ) -> None:
         self.rows, self.target, self.lower, self.upper = rows, target, lower, upper
@@ -55,6 +62,8 @@ class Dual:
     @classmethod
     def for_regression(cls, rows: np.ndarray, y: np.ndarray, epsilon: float, C: np.ndarray) -> Self:
         """One multiplier pulls f up to y - epsilon, the other down to y + epsilon."""
+        if epsilon == 0:  # two would be free to grow against each other
+            return cls(rows, y, -C, C)
         zeros = np.zeros(len(y))
         return cls(
             rows,
@@ -62,6 +71,23 @@ class Dual:
             np.concatenate([zeros, -C]),
             np.concatenate([C, zeros]),
         )
+
+    @property
+    def C(self) -> np.ndarray:
+        """How large each multiplier may become."""
+        return np.maximum(self.upper, -self.lower)
+
+    def drop_extremes_of_C(self, kernel_size: float) -> None:
+        """Start afresh without the rows whose C is negligible, and with no C that is out of reach.
+
+        Neither affects f, but cvxopt cannot handle bounds of such different sizes together.
+        """
+        # As sum(beta) = 0, no multiplier can outweigh all those of the other sign.
+        self.limit_multipliers(2 * min(self.upper.sum(), -self.lower.sum()))
+        usual = min(self.target_range / kernel_size, self.upper.max(), -self.lower.min())
+        kept = self.C >= _NEGLIGIBLE * usual
+        rows = self.rows[kept[: len(self.rows)]]
+        self._start(rows, self.target[kept], self.lower[kept], self.upper[kept])
 
     def limit_multipliers(self, C: float) -> None:
         """Tighten the bounds to at most C."""

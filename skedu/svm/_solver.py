@@ -32,6 +32,8 @@ _ROWS_WORTH_ROUGH_CHOICE = 400
 _FEW_COLUMNS, _MOST_COLUMNS_FOR_WHOLE = 256, 2048
 #: Once alpha times K is this many times the targets, working sets crawl and w loses digits.
 _BADLY_SCALED = 1e5
+#: cvxopt copes with rows whose C differ by this factor.
+_UNEVEN = 1e6
 
 
 class NotSeparableError(ValueError):
@@ -72,15 +74,12 @@ class DualSolver:
         self._X = X if X is not None and X.shape[1] <= _MOST_COLUMNS_FOR_WHOLE else None
         #: Whether rounding errors stopped some dual short of `tol`.
         self.imprecise = False
-        largest_C = max((d.upper - d.lower).max() / (d.target_range or 1) for d in duals)
+        largest_C = max(dual.C.max() for dual in duals)
         self._is_hard = np.isinf(largest_C)
-        if self._is_hard:
-            limit = _HARD_MARGIN_LIMIT / self._kernel_size()
-            for dual in duals:
-                dual.limit_multipliers(limit * dual.target_range)
+        self._prepare_bounds()
 
         n_rows = sum(len(dual.rows) for dual in duals)
-        may_be_rough = n_rows > _ROWS_WORTH_ROUGH_CHOICE and largest_C < _LARGEST_C_FOR_FLOAT32
+        may_be_rough = n_rows > _ROWS_WORTH_ROUGH_CHOICE and _suits_float32(largest_C, duals[0])
         chooser = gram.rough() if may_be_rough else gram
         self._rough = chooser if n_rows > _ROWS_WORTH_FLOAT32 else gram
         # A step holds its kernel block, a scaled copy and a Cholesky factor, in float64.
@@ -103,6 +102,16 @@ class DualSolver:
     def finished(self) -> bool:
         """Whether no dual is left that another round could improve."""
         return not self._open
+
+    def _prepare_bounds(self) -> None:
+        """cvxopt needs bounds that are finite, and not too different in size."""
+        if self._is_hard:
+            limit = _HARD_MARGIN_LIMIT / self._kernel_size()
+            for dual in self.duals:
+                dual.limit_multipliers(limit * dual.target_range)
+        for dual in self.duals:
+            if (C := dual.C).min() < C.max() / _UNEVEN:
+                dual.drop_extremes_of_C(self._gram.bound or 1.0)
 
     def _kernel_size(self) -> float:
         """The squared length against which a hard margin counts as too narrow."""
@@ -156,21 +165,21 @@ class DualSolver:
         for task, step, shift in zip(group, steps, shifts, strict=True):
             dual = task.dual
             task.upkeep.apply(shift)
-            is_stuck = step.gain <= 0
-            if self._is_better_solved_whole(task, is_stuck):
+            has_failed = step.gain <= 0
+            if self._is_better_solved_whole(task, has_failed):
                 self._solve_whole(dual)
                 continue
             self._require_margin(dual)
-            if dual.is_optimal or is_stuck or dual.n_iter % 8 == 0:
+            if dual.is_optimal or has_failed or dual.n_iter % 8 == 0:
                 self._set_tolerance(dual, dual.f.max() - dual.f.min())
-            if dual.is_optimal or is_stuck:
+            if dual.is_optimal or has_failed:
                 task.upkeep.catch_up()  # the rows that were set aside may yet object
-            if not dual.is_optimal and step.gain > 0:
+            if not (dual.is_optimal or task.sets.is_stuck):
                 yield task
             elif max(dual.violation, dual.tolerance) > max(self._tol, 1e-3) * dual.target_range:
                 self.imprecise = True
 
-    def _is_better_solved_whole(self, task: _Task, is_stuck: bool) -> bool:
+    def _is_better_solved_whole(self, task: _Task, has_failed: bool) -> bool:
         """Working sets are quicker where the margin is wide, so they get the first try."""
         if self._X is None:
             return False
@@ -179,7 +188,7 @@ class DualSolver:
             return True
         # They may take about as long as the whole would, which grows with the columns' square.
         is_slow = dual.n_iter >= 15 and (d <= _FEW_COLUMNS or task.sets.work > 9 * (n + d) * d**2)
-        return (is_stuck or is_slow) and not dual.is_optimal
+        return (has_failed or is_slow) and not dual.is_optimal
 
     def _solve_whole(self, dual: Dual) -> None:
         X = as_dense(self._X[dual.rows])  # type: ignore[index]
@@ -188,7 +197,7 @@ class DualSolver:
 
     def _require_margin(self, dual: Dual) -> None:
         """Without a hard margin to find, the multipliers grow without end."""
-        if self._is_hard and np.abs(dual.beta).max() > (dual.upper - dual.lower).max() / 2:
+        if self._is_hard and np.abs(dual.beta).max() > dual.C.max() / 2:
             raise NotSeparableError
 
     def finish(self) -> None:
@@ -198,3 +207,8 @@ class DualSolver:
         if self._is_hard:  # any C from the largest multiplier up has this same solution
             for dual in self.duals:
                 dual.limit_multipliers(np.abs(dual.beta).max())
+
+
+def _suits_float32(C: float, dual: Dual) -> bool:
+    """Whether multipliers up to C are within its range, and too small to magnify its errors."""
+    return 1e-25 < C < min(_LARGEST_C_FOR_FLOAT32 * dual.target_range, 1e25)

@@ -122,7 +122,7 @@ class SVC(ClassifierMixin, BaseKernelMachine):
     n_iter_ : ndarray of shape (n_pairs,)
         The number of working sets solved for each machine.
     fit_status_ : int
-        0 if `tol` was reached, else 1.
+        1 if the fit was cut short, by `max_iter`, a callback or rounding errors, else 0.
     shape_fit_ : tuple of int
         The shape of X in `fit`.
     n_features_in_ : int

@@ -84,7 +84,7 @@ class SVR(RegressorMixin, BaseKernelMachine):
     n_iter_ : int
         The number of working sets solved.
     fit_status_ : int
-        0 if `tol` was reached, else 1.
+        1 if the fit was cut short, by `max_iter`, a callback or rounding errors, else 0.
     shape_fit_ : tuple of int
         The shape of X in `fit`.
     n_features_in_ : int
@@ -165,7 +165,9 @@ class SVR(RegressorMixin, BaseKernelMachine):
         return self
 
     def _model(self, training: TrainingSet, dual: Dual, level: float) -> dict[str, Any]:
-        support, dual_coef = training.for_given_rows(dual.coefficients()[None])
+        coefficients = np.zeros((1, len(training.y)))
+        coefficients[0, dual.rows] = dual.coefficients()
+        support, dual_coef = training.for_given_rows(coefficients)
         model = self._attributes(training, [dual], support, dual_coef)
         model["intercept_"] += level
         return model | {

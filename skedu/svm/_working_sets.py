@@ -18,6 +18,8 @@ WHOLE = 150
 _FIRST_SIZE, _MOST_SPARE = 160, 480
 #: Steps to wait for the violation to halve before larger sets and finer solutions are tried.
 _PATIENCE = 60
+#: After this many steps without a gain, rounding errors are to blame.
+_MOST_FAILURES = 20
 
 
 class WorkingSets:
@@ -44,6 +46,7 @@ class WorkingSets:
         self._roughness = 0.2
         self._was_indefinite = False
         self._free = np.empty(0, np.intp)
+        self._n_failures = self._n_failures_in_a_row = 0
         #: Roughly the cost of the steps so far: kernel blocks, factorisations and calls.
         self.work = 0
 
@@ -63,10 +66,17 @@ class WorkingSets:
         size = all_free if earned or all_free <= self._affordable else self._affordable * 3 // 5
         return max(size, self._smallest)
 
+    @property
+    def is_stuck(self) -> bool:
+        """Whether steps have ceased to lower the objective, even for the worst pair alone."""
+        return self._n_failures_in_a_row > 1 or self._n_failures > _MOST_FAILURES
+
     def subproblem(self) -> Subproblem:
         """Choose the next working set."""
         dual = self._dual
-        if self._free_need_a_step():
+        if self._n_failures_in_a_row:
+            self._chosen, roughness = dual.watched[dual.wishes.argmax(axis=1)], 0.0
+        elif self._free_need_a_step():
             self._chosen, roughness = self._free, 0.0
         elif self._is_whole:
             self._chosen, roughness = dual.watched, 0.0
@@ -79,7 +89,8 @@ class WorkingSets:
         if not self._gram.is_mercer:
             K, self._was_indefinite = convexified(K)
         accuracy = max(0.2 * dual.tolerance, roughness * min(dual.violation, dual.target_range))
-        return Subproblem(K, self._vectors, dual.violation, accuracy)
+        vectors = _close_up(self._vectors) if self._n_failures_in_a_row else self._vectors
+        return Subproblem(K, vectors, dual.violation, accuracy)
 
     def _choose(self) -> tuple[np.ndarray, float]:
         """A working set, and the share of the violation that its solution may leave."""
@@ -120,6 +131,8 @@ class WorkingSets:
         dual, (_, old, lower, upper) = self._dual, self._vectors
         dual.beta[self._chosen] = step.beta
         dual.objective -= step.gain
+        self._n_failures += step.gain <= 0
+        self._n_failures_in_a_row = self._n_failures_in_a_row + 1 if step.gain <= 0 else 0
         self._free = self._chosen[(lower < step.beta) & (step.beta < upper)]
         change = step.beta - old
         changed = change.nonzero()[0]
@@ -135,3 +148,14 @@ class WorkingSets:
             self._smallest = min(self._smallest * 3 // 2, self._affordable // 2)
             self._roughness /= 4
             self._milestone, self._milestone_iter = dual.violation, dual.n_iter
+
+
+def _close_up(vectors: np.ndarray) -> np.ndarray:
+    """Narrow the bounds of a rising and a falling multiplier to the scale on which they can move.
+
+    One that is a hair off its bound counts as free and so sets b. Yet the gain from moving it
+    there is too small for cvxopt to see in a program of the usual scale.
+    """
+    residual, beta, lower, upper = vectors
+    reach = 2 * min(upper[0] - beta[0], beta[1] - lower[1])
+    return np.array([residual, beta, lower.clip(min=beta - reach), upper.clip(max=beta + reach)])

@@ -468,3 +468,51 @@ def test_wide_linear_dual_is_solved_whole_when_working_sets_crawl():
     w = model.dual_coef_[0] @ model.support_vectors_
     assert np.abs(model.dual_coef_).sum() - w @ w / 2 == pytest.approx(primal, rel=1e-6)
     assert model.n_iter_[0] < 100
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("tiny", [1e-16, 1e-200])
+@pytest.mark.parametrize("machine", [SVC, SVR])
+def test_negligible_weights_count_as_zero(machine, tiny, kernel):
+    X, y = make_moons(120, noise=0.3, random_state=0)
+    counts = np.arange(len(y)) % 2 == 0
+    model = machine(kernel=kernel, tol=1e-6).fit(X, y, np.where(counts, 1, tiny))
+    twin = libsvm_twin(model, X[counts], y[counts])
+    method = "decision_function" if machine is SVC else "predict"
+    expected = getattr(twin, method)(kernel_matrix(model, X, X[counts]))
+    assert_allclose(getattr(model, method)(X), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+def test_a_class_of_negligible_weight_is_outvoted(kernel):
+    X, y = make_moons(120, noise=0.3, random_state=0)
+    model = SVC(kernel=kernel, class_weight={1: 1e-30}).fit(X, y)
+    assert_allclose(model.decision_function(X), -1, atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_lone_row_that_nearly_repeats_one_of_another_class(seed):
+    X = np.random.default_rng(seed).normal(size=(25, 2))
+    X[0], y = X[1] + 1e-9, np.arange(25) == 0
+    model = SVC(gamma=0.5).fit(X, y)
+    assert_kkt(model, X, y, C=1)
+    assert_allclose(model.decision_function(X), -1, atol=2e-3)
+
+
+@pytest.mark.parametrize("kernel", ["linear", "rbf"])
+@pytest.mark.parametrize("seed", range(4))
+def test_svr_without_tube_or_slack_interpolates(kernel, seed):
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(20, 30)), rng.normal(size=20)
+    model = SVR(kernel=kernel, C=np.inf, epsilon=0, tol=1e-6).fit(X, y)
+    K = kernel_matrix(model, X, X)
+    system = np.block([[K, np.ones((20, 1))], [np.ones(20), 0]])
+    expected = np.linalg.solve(system, np.append(y, 0))
+    assert_allclose(np.append(multipliers(model, 20), model.intercept_), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("unit", [1e-60, 1e60])
+def test_targets_beyond_the_range_of_float32(unit):
+    X, y = make_friedman1(2100, noise=1, random_state=0)
+    model = SVR(C=unit, epsilon=unit, tol=1e-3 * max(unit, 1)).fit(X, y * unit)
+    assert_allclose(model.predict(X) / unit, SVR(epsilon=1).fit(X, y).predict(X), atol=0.02)
