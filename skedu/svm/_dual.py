@@ -85,7 +85,7 @@ class Dual:
         # As sum(beta) = 0, no multiplier can outweigh all those of the other sign.
         self.limit_multipliers(2 * min(self.upper.sum(), -self.lower.sum()))
         usual = min(self.target_range / kernel_size, self.upper.max(), -self.lower.min())
-        kept = self.C >= _NEGLIGIBLE * usual
+        kept = _NEGLIGIBLE * usual <= self.C
         rows = self.rows[kept[: len(self.rows)]]
         self._start(rows, self.target[kept], self.lower[kept], self.upper[kept])
 

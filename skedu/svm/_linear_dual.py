@@ -2,7 +2,8 @@
 
 It maximises ``sum(a) - |w|**2 / 2`` for ``w = sum(a y x)`` and ``0 <= a <= C``. For the squared
 hinge, a has no upper limit and costs ``a**2 / (4 C)`` instead. Either way, its slope in one row's
-multiplier is ``1 - y w.x - softness * a``, with a softness of 0 or ``1 / (2 C)``.
+multiplier is ``1 - y w.x - softness * a``, with a softness of 0 or ``1 / (2 C)``. Here a is the
+lecture's alpha, and b is the weight of a constant column, so that ``sum(a y) = 0`` is not needed.
 """
 
 import numpy as np
@@ -220,10 +221,10 @@ def _review(
         penalty += V[0, j] * V[0, j] / 2
     for i in range(len(facts)):
         a, softness, limit = facts[i, _MULTIPLIER], facts[i, _SOFTNESS], facts[i, _LIMIT]
-        slack = 1 - _margin(values, columns, starts, facts, V, i)
-        loss += facts[i, _C] * max(slack, 0.0) * (slack if softness else 1.0)
+        shortfall = 1 - _margin(values, columns, starts, facts, V, i)
+        loss += facts[i, _C] * max(shortfall, 0.0) * (shortfall if softness else 1.0)
         gain += a - softness * a * a / 2
-        slope = slack - softness * a
+        slope = shortfall - softness * a
         pressure[i] = min(-slope if a < limit else np.inf, slope if a > 0 else np.inf)
         steepest = max(steepest, -pressure[i])
     return penalty + loss, gain - penalty, steepest

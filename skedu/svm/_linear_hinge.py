@@ -2,6 +2,7 @@
 
 ``max(0, 1 - y w.x)`` is at least ``a (1 - y w.x)`` for any multiplier a from 0 to 1. So the least
 value of ``sum(share a (1 - y w.x)) + penalty(w)``, the dual, is a floor under the objective.
+The lecture's alpha is a times the row's C, and its slack is the `shortfall` where that is positive.
 """
 
 from typing import NamedTuple
@@ -44,11 +45,8 @@ class HingeObjective(Objective):
     def standing(self, V: np.ndarray, a: np.ndarray) -> Standing:
         """Compare the objective at V with the dual at a."""
         shortfall, pull = 1 - self.y * (self.A @ V[0]), self.share * a
-        loss, penalty, total_pull = (
-            self.share @ np.maximum(shortfall, 0),
-            self.penalty(V),
-            pull.sum(),
-        )
+        loss = self.share @ np.maximum(shortfall, 0)
+        penalty, total_pull = self.penalty(V), pull.sum()
         floor, gradient = pull @ shortfall, self.gradient(V, a)
         # A slight penalty would magnify what is only the rounding error of the gradient's sum.
         force = np.maximum(np.abs(gradient) - 1e-15 * total_pull * self._largest, 0)

@@ -72,7 +72,7 @@ class InteriorPoint:
         self._measure()
 
     def _factorise(self, curvature: np.ndarray) -> np.ndarray:
-        """R with R'R = H: by Cholesky, or by QR if H has lost the digits that tell columns apart."""
+        """H's root: Cholesky's, or QR's if H has lost the digits that tell columns apart."""
         hessian = self._hinge.hessian_of_output(curvature)
         root, diagonal = cholesky(hessian), hessian.diagonal()
         if root is None or (root.diagonal() ** 2 < 1e-11 * diagonal).any():

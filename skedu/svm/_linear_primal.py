@@ -7,11 +7,15 @@ from skedu.linear_model._objective import Design, Objective
 from skedu.losses import SquaredHinge
 from skedu.svm._linear_hinge import HingeObjective, Standing
 
+#: A narrower rounded corner would magnify rounding errors too much.
 _NARROWEST_CORNER = 1e-5
 #: In standard units, Newton's method needs few steps under this penalty.
 _EASY_PENALTY = 0.01
+#: An eased penalty falls by at least this factor at a time.
 _FALL_OF_PENALTY = 10.0
-_ROUGHLY = 0.02
+#: The tolerance for an objective that is only a stage on the way.
+_STAGE_TOL = 0.02
+#: How often the weights may prove too inexact for their multipliers before the search gives up.
 _MOST_RETRIES = 30
 
 
@@ -49,7 +53,7 @@ class _Easing:
             self._fall = min(self._fall**2, 1e100) if self._n_steps <= 2 else _FALL_OF_PENALTY
             self._set_boost(self._boost / self._fall)
         elif self._n_short_steps == 2 and not (self.is_under_way or newton.done):
-            self._n_short_steps += 1
+            self._n_short_steps += 1  # so that easing starts only once
             if 1e-300 < (typical := np.median(self._l2)) < _EASY_PENALTY / 100:
                 self._tol = newton.tol
                 self._set_boost(_EASY_PENALTY / typical)
@@ -57,7 +61,7 @@ class _Easing:
     def _set_boost(self, boost: float) -> None:
         self._boost, self._n_steps = max(boost, 1.0), 0
         self._newton.objective.l2 = self._boost * self._l2
-        self._newton.restart(tol=_ROUGHLY if self.is_under_way else self._tol)
+        self._newton.restart(tol=_STAGE_TOL if self.is_under_way else self._tol)
 
 
 class PrimalSquaredHinge:
@@ -104,7 +108,7 @@ class PrimalHinge:
     def __init__(self, design: Design, y: np.ndarray, share: np.ndarray, tol: float) -> None:
         self.design, self._tol = design, max(tol, 1e-12)
         self._hinge = _RoundedHinge(design, y, share)
-        self._newton = Newton(self._hinge, np.zeros((1, design.A.shape[1])), _ROUGHLY)
+        self._newton = Newton(self._hinge, np.zeros((1, design.A.shape[1])), _STAGE_TOL)
         self._easing, self._n_retries = _Easing(self._newton), 0
         self.done = self.converged = False
 

@@ -2,14 +2,12 @@
 
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import sparse
 
-from skedu._core.features import Matrix
 from skedu._core.params import (
     BOOLEAN,
     CLASS_WEIGHT,
@@ -25,24 +23,10 @@ from skedu._core.targets import check_labels, require_two_classes
 from skedu._core.threads import allowed_threads, blocks, map_in_threads, single_threaded_blas
 from skedu._core.weights import check_sample_weight, class_weights
 from skedu.linear_model._base import BaseLinearClassifier
-from skedu.linear_model._objective import Design
-from skedu.linear_model._scaling import Scaling, rough_moments
 from skedu.linear_model._used_columns import UsedColumns
-from skedu.svm._linear_dual import DualDescent
-from skedu.svm._linear_interior import InteriorPoint
-from skedu.svm._linear_primal import PrimalHinge, PrimalSquaredHinge
-from skedu.svm._linear_relay import Leg, Outcome, Relay, in_step
+from skedu.svm._linear_plan import plan
+from skedu.svm._linear_relay import Outcome, Relay, in_step
 
-#: A column this many deviations from 0 needs an intercept that the penalty would forbid.
-_FAR_FROM_ZERO = 100
-#: Up to this many columns, Newton's method is cheap whatever the data.
-_FEW_COLUMNS = 300
-#: A column this many times the size of a typical one slows the dual down.
-_MIXED_UNITS = 30
-#: An interior point factorises a square matrix of the columns' number at each step.
-_MOST_COLUMNS_TO_FACTORISE = 2048
-#: From this many rows a column on, the method of multipliers tends to be quicker, if it is quick.
-_TALL, _QUICK = 200, 40
 _VALUES_WORTH_THREADS = 500_000
 #: From this many rows on, memory matters more than keeping every thread busy.
 _MANY_ROWS = 10_000
@@ -180,39 +164,17 @@ class LinearSVC(BaseLinearClassifier, IterativeEstimator):
         weight = check_sample_weight(sample_weight, len(codes))
         require_two_classes(self, int(np.count_nonzero(np.bincount(codes, weight))))
         factors = class_weights(self.class_weight, self.classes_, codes, weight)
-        total, share = weight.sum(), weight / weight.sum()
+        share = weight / weight.sum()
         n_threads = None if features.size > _VALUES_WORTH_THREADS else 1
 
         progress = Progress(self, X, y, total=self.max_iter, sample_weight=sample_weight)
         with single_threaded_blas(), progress:
-            legs = self._plan(features, weight)
+            legs = plan(self, features, weight)
 
             def against_the_rest(k: int) -> Relay:
-                is_own = codes == k
-                if len(factors) == 2:
-                    return Relay(legs, 2.0 * is_own - 1, share * factors[codes])
-                shares = share if factors[k] == 1 else np.where(is_own, factors[k] * share, share)
-                return Relay(legs, 2.0 * is_own - 1, shares)
+                return Relay(legs, *_one_against_the_rest(k, codes, share, factors))
 
-            def solve(classes: Sequence[int]) -> list[Outcome]:
-                relays = map_in_threads(against_the_rest, classes, n_threads)
-                for _ in itertools.islice(in_step(relays, n_threads), self.max_iter):
-                    if progress.watched:
-                        now = [relay.outcome() for relay in relays]
-                        loss = self.C * total * sum(outcome.values[-1] for outcome in now)
-                        progress.record(functools.partial(_model, now, columns), loss=loss)
-                    if progress.stopped:
-                        break
-                return [relay.outcome() for relay in relays]
-
-            positives = [1] if len(factors) == 2 else range(len(factors))
-            if progress.watched:
-                outcomes = solve(positives)
-            else:  # a few classes at a time need less memory
-                per_thread = 3 if len(codes) < _MANY_ROWS else 1
-                batches = blocks(len(positives), per_thread * allowed_threads())
-                outcomes = [outcome for some in batches for outcome in solve(positives[some])]
-                progress.record_many(loss=self.C * total * _total_values(outcomes))
+            outcomes = self._solve(against_the_rest, weight, columns, progress, n_threads)
             self.coef_, self.intercept_ = _model(outcomes, columns).values()
             self.n_iter_ = progress.n_iter
         if not (progress.stopped or all(outcome.converged for outcome in outcomes)):
@@ -222,67 +184,52 @@ class LinearSVC(BaseLinearClassifier, IterativeEstimator):
             )
         return self
 
-    def _plan(self, X: Matrix, weight: np.ndarray) -> list[Leg]:
-        """Prepare X once for all classes, and choose which solvers to try."""
-        moments = rough_moments(X, weight)
-        if not np.isfinite(moments).all():
-            self._refuse(X)
-        strength = 1 / (self.C * weight.sum())  # of the penalty, beside the mean loss
-        l2, l1 = (strength, 0.0) if self.penalty == "l2" else (0.0, strength)
-        bias = self.intercept_scaling * self.fit_intercept
-        is_far = (np.abs(moments.mean) / _FAR_FROM_ZERO > moments.std) & ~moments.constant
-        scaling = Scaling.of(
-            moments, centred=is_far & self.fit_intercept, floor=np.sqrt(2 * l2) + l1
-        )
-        is_squared, tol = self.loss == "squared_hinge", self.tol / 100
+    def _solve(
+        self,
+        relay_of: Callable[[int], Relay],
+        weight: np.ndarray,
+        columns: UsedColumns,
+        progress: Progress,
+        n_threads: int | None,
+    ) -> list[Outcome]:
+        """Solve each class's problem, and record the sum of their objectives."""
+        unit = self.C * weight.sum()  # the solvers minimise the mean loss, without C
 
-        def design(scaling: Scaling, constant: float | None = None) -> Design:
-            made = Design(X, scaling, l2, l1, bias, constant)
-            if not made.is_finite:
-                self._refuse(X)
-            return made
+        def side_by_side(classes: Sequence[int]) -> list[Outcome]:
+            relays = map_in_threads(relay_of, classes, n_threads)
+            for _ in itertools.islice(in_step(relays, n_threads), self.max_iter):
+                if progress.watched:
+                    now = [relay.outcome() for relay in relays]
+                    loss = unit * sum(outcome.values[-1] for outcome in now)
+                    progress.record(functools.partial(_model, now, columns), loss=loss)
+                if progress.stopped:
+                    break
+            return [relay.outcome() for relay in relays]
 
-        standard = functools.cache(lambda: design(scaling))
-
-        def primal(solver: Any, most_steps: float = np.inf) -> Leg:
-            return Leg(lambda y, share: solver(standard(), y, share, tol), most_steps)
-
-        if is_squared:
-            legs = [primal(PrimalSquaredHinge)]
-        elif l1 or X.shape[1] > _MOST_COLUMNS_TO_FACTORISE:
-            legs = [primal(PrimalHinge)]
-        elif X.shape[0] > _TALL * X.shape[1] + 1000 and not _has_mixed_units(scaling):
-            legs = [primal(PrimalHinge, _QUICK), primal(InteriorPoint)]
-        else:
-            legs = [primal(InteriorPoint)]
-
-        most = self._most_rows_for_dual(X, scaling) if l2 else 0
-        if not most:
-            standard()
-            return legs
-        raw = design(Scaling.none(X.shape[1])._replace(centre=scaling.centre), constant=bias)
-        return [Leg(lambda y, share: DualDescent(raw, y, share, tol / 2, is_squared, most)), *legs]
-
-    def _most_rows_for_dual(self, X: Matrix, scaling: Scaling) -> float:
-        """Up to how many rows near the margin the dual is solved faster than the primal."""
-        (n_rows, n_columns), sizes = X.shape, scaling.scale
-        if not 1e-50 < sizes.max() < 1e50:
-            return 0
-        is_hinge = self.loss == "hinge"
-        if n_columns > _FEW_COLUMNS and sparse.issparse(X):
-            return n_columns * (4 if is_hinge else 0.5)
-        if n_columns > max(_FEW_COLUMNS, n_rows):
-            return np.inf
-        # Newton's method suits many rows for each column, and does not mind their units. But one
-        # class among several leaves few rows near the hinge's margin, however many there are.
-        most = (3 * n_columns + 130) * (3 if is_hinge else 1)
-        is_tall = n_rows > 6 * most and not (is_hinge and len(self.classes_) > 2)
-        return 0 if is_tall or _has_mixed_units(scaling) else most
+        positives = [1] if len(self.classes_) == 2 else range(len(self.classes_))
+        if progress.watched:
+            return side_by_side(positives)
+        # A few classes at a time need less memory.
+        per_thread = 3 if len(weight) < _MANY_ROWS else 1
+        batches = blocks(len(positives), per_thread * allowed_threads())
+        outcomes = [outcome for some in batches for outcome in side_by_side(positives[some])]
+        progress.record_many(loss=unit * _total_values(outcomes))
+        return outcomes
 
 
-def _has_mixed_units(scaling: Scaling) -> bool:
-    sizes = np.sort(scaling.scale)
-    return sizes[-1] > _MIXED_UNITS * sizes[len(sizes) // 2]
+def _one_against_the_rest(
+    k: int, codes: np.ndarray, share: np.ndarray, factors: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's y of -1 or 1, and its share of the loss, in the problem of class k.
+
+    As in scikit-learn, the class weights of the rest count only if the rest is one class.
+    """
+    is_own = codes == k
+    if len(factors) == 2:
+        share = share * factors[codes]
+    elif factors[k] != 1:
+        share = np.where(is_own, factors[k] * share, share)
+    return 2.0 * is_own - 1, share
 
 
 def _total_values(outcomes: list[Outcome]) -> np.ndarray:

@@ -16,7 +16,7 @@ from scipy.linalg.lapack import dpotrf, dpotrs
 
 from skedu._core.threads import blocks
 from skedu.svm._dual import Dual
-from skedu.svm._qp import Point, Vector, solve_qp
+from skedu.svm._qp import Iterate, Vector, solve_qp
 from skedu.svm._step import round_to_bounds
 
 
@@ -37,7 +37,7 @@ def solve_whole(dual: Dual, X: np.ndarray, tol: float) -> bool:
     q = np.concatenate([-dual.target / target_unit, np.zeros(len(scale))])
     half = np.tile((upper - lower) / 2, 2)
     middle = np.concatenate([(lower + upper) / 2, np.zeros(len(scale))])
-    point, optimal = Point(middle, np.zeros(len(design)), half, 1 / half), False
+    point, optimal = Iterate(middle, np.zeros(len(design)), half, 1 / half), False
     # Rounding ends cvxopt's progress sooner on some data, so it is asked for more in stages.
     for accuracy in (1e-6, 1e-8, 1e-10, 1e-12, 1e-14):
         closer, reached = solve_qp(
@@ -51,7 +51,7 @@ def solve_whole(dual: Dual, X: np.ndarray, tol: float) -> bool:
             break
 
     # Under a hard margin even the largest multiplier is far below its bound, so it sets the scale.
-    held = (point.slack < point.pressure * np.abs(point.x[:n]).max()).reshape(2, -1)
+    held = (point.distance < point.pressure * np.abs(point.x[:n]).max()).reshape(2, -1)
     dual.beta = point.x[:n] * unit
     round_to_bounds(
         dual.beta, held, np.zeros(n), dual.lower, dual.upper, np.array([n]), np.zeros(1)

@@ -32,14 +32,14 @@ class Matrices(Protocol):
         """
 
 
-class Point(NamedTuple):
-    """An iterate. `slack` and `pressure` list the lower bounds, then the upper ones."""
+class Iterate(NamedTuple):
+    """Where cvxopt stands. `distance` and `pressure` list the lower bounds, then the upper ones."""
 
     x: Vector
     #: The multipliers of the equalities.
     y: Vector
-    #: The distance to each bound: cvxopt's slack, not that of the soft margin.
-    slack: Vector
+    #: The distance to each bound, which cvxopt calls its slack s.
+    distance: Vector
     #: The multiplier of each bound: how hard the objective pushes against it.
     pressure: Vector
 
@@ -50,9 +50,9 @@ def solve_qp(
     b: Vector,
     lower: Vector,
     upper: Vector,
-    start: Point,
+    start: Iterate,
     **options: float,
-) -> tuple[Point, bool]:
+) -> tuple[Iterate, bool]:
     """Return cvxopt's last iterate, and whether its status is "optimal"."""
     n = len(lower)
 
@@ -96,7 +96,7 @@ def solve_qp(
             )
     except (ValueError, ArithmeticError):  # cvxopt's words for a numerical breakdown
         return start, False
-    point = Point(*(_view(result[name]) for name in "xysz"))
+    point = Iterate(*(_view(result[name]) for name in "xysz"))
     if not np.isfinite(point.x).all():
         return start, False
     return point, result["status"] == "optimal"

@@ -5,6 +5,8 @@ In each round, every dual (`_dual`) that is not yet optimal does this:
 1. Choose a working set of multipliers, which in a tiny dual is all of them (`_working_sets`).
 2. Hold the others fixed, and let cvxopt solve for these (`_step`, `_qp`).
 3. Add their change to ``f = K beta``, and measure the optimality conditions again (`_upkeep`).
+
+With the linear kernel, a dual that resists working sets is solved *whole* instead (`_low_rank`).
 """
 
 from collections.abc import Iterator
@@ -18,18 +20,21 @@ from skedu.svm._dual import Dual
 from skedu.svm._low_rank import solve_whole
 from skedu.svm._step import improve
 from skedu.svm._upkeep import Upkeep
-from skedu.svm._working_sets import WHOLE, WorkingSets
+from skedu.svm._working_sets import ONE_SET, WorkingSets
 
 #: Subproblems share a call of cvxopt up to this many multipliers.
 _MULTIPLIERS_PER_CALL = 3000
-#: The bound on alpha times K under a hard margin: one below 1e-5 of the data's radius is none.
+#: Under a hard margin, alpha times K stays below this: a margin of 1e-5 of the radius is none.
 _HARD_MARGIN_LIMIT = 1e10
 #: Kernel values in float32 pay from this many rows on, unless a larger C magnifies their errors.
 _ROWS_WORTH_FLOAT32, _LARGEST_C_FOR_FLOAT32 = 2000, 1000
 #: Where they only help to choose working sets, they pay sooner.
 _ROWS_WORTH_ROUGH_CHOICE = 400
 #: Solved whole, the linear kernel's dual factorises a square matrix of the columns' number.
+#: That is cheap up to the first number of columns, and out of the question beyond the second.
 _FEW_COLUMNS, _MOST_COLUMNS_FOR_WHOLE = 256, 2048
+#: Working sets get this many steps before they count as slow.
+_FIRST_TRY = 15
 #: Once alpha times K is this many times the targets, working sets crawl and w loses digits.
 _BADLY_SCALED = 1e5
 #: cvxopt copes with rows whose C differ by this factor.
@@ -83,7 +88,7 @@ class DualSolver:
         chooser = gram.rough() if may_be_rough else gram
         self._rough = chooser if n_rows > _ROWS_WORTH_FLOAT32 else gram
         # A step holds its kernel block, a scaled copy and a Cholesky factor, in float64.
-        largest_set = max(int((cache_size * 2**20 / 24) ** 0.5), WHOLE)
+        largest_set = max(int((cache_size * 2**20 / 24) ** 0.5), ONE_SET)
         rank = 0 if self._X is None else self._X.shape[1]
         #: The duals that need more steps.
         self._open = [
@@ -163,21 +168,25 @@ class DualSolver:
         shifts = self._rough.evaluate(products)
 
         for task, step, shift in zip(group, steps, shifts, strict=True):
-            dual = task.dual
             task.upkeep.apply(shift)
-            has_failed = step.gain <= 0
-            if self._is_better_solved_whole(task, has_failed):
-                self._solve_whole(dual)
-                continue
-            self._require_margin(dual)
-            if dual.is_optimal or has_failed or dual.n_iter % 8 == 0:
-                self._set_tolerance(dual, dual.f.max() - dual.f.min())
-            if dual.is_optimal or has_failed:
-                task.upkeep.catch_up()  # the rows that were set aside may yet object
-            if not (dual.is_optimal or task.sets.is_stuck):
+            if self._is_better_solved_whole(task, has_failed=step.gain <= 0):
+                self._solve_whole(task.dual)
+            elif self._needs_more_steps(task, has_failed=step.gain <= 0):
                 yield task
-            elif max(dual.violation, dual.tolerance) > max(self._tol, 1e-3) * dual.target_range:
-                self.imprecise = True
+
+    def _needs_more_steps(self, task: _Task, has_failed: bool) -> bool:
+        """Judge a dual after its step, and note it if it has to end short of `tol`."""
+        dual = task.dual
+        self._require_margin(dual)
+        if dual.is_optimal or has_failed or dual.n_iter % 8 == 0:  # f's range changes slowly
+            self._set_tolerance(dual, dual.f.max() - dual.f.min())
+        if dual.is_optimal or has_failed:
+            task.upkeep.catch_up()  # the rows that were set aside may yet object
+        if not (dual.is_optimal or task.sets.is_stuck):
+            return True
+        harmless = max(self._tol, 1e-3) * dual.target_range
+        self.imprecise |= max(dual.violation, dual.tolerance) > harmless
+        return False
 
     def _is_better_solved_whole(self, task: _Task, has_failed: bool) -> bool:
         """Working sets are quicker where the margin is wide, so they get the first try."""
@@ -187,7 +196,8 @@ class DualSolver:
         if np.abs(dual.beta).max() > _BADLY_SCALED * dual.target_range / (self._gram.bound or 1.0):
             return True
         # They may take about as long as the whole would, which grows with the columns' square.
-        is_slow = dual.n_iter >= 15 and (d <= _FEW_COLUMNS or task.sets.work > 9 * (n + d) * d**2)
+        has_had_its_time = d <= _FEW_COLUMNS or task.sets.work > 9 * (n + d) * d**2
+        is_slow = dual.n_iter >= _FIRST_TRY and has_had_its_time
         return (has_failed or is_slow) and not dual.is_optimal
 
     def _solve_whole(self, dual: Dual) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from skedu._core.jit import jit
 from skedu.svm._blocks import BlockMatrices
-from skedu.svm._qp import Point, Vector, solve_qp
+from skedu.svm._qp import Iterate, Vector, solve_qp
 
 #: Factors on the accuracy asked for, one for each attempt at a step.
 _STRICTNESS = (1.0, 0.2, 0.02, 1e-3, 1e-5)
@@ -57,13 +57,14 @@ def improve(problems: list[Subproblem]) -> list[Step]:
     best, best_gain = beta, np.zeros(len(problems))
     point = _start(q, below, above, 2.0, len(problems))
     for strictness in _STRICTNESS:
+        # A violation goes with the root of the duality gap, which is what `abstol` limits.
         point, optimal = solve_qp(
             matrices, q, np.zeros(len(problems)), -below, above, point,
             abstol=10 * len(q) * (strictness * accuracy) ** 2, reltol=0.0,
             feastol=strictness * accuracy, maxiters=40,
         )  # fmt: skip
         new = beta + point.x * units
-        held = (point.slack < point.pressure).reshape(2, -1)
+        held = (point.distance < point.pressure).reshape(2, -1)
         round_to_bounds(new, held, beta, lower, upper, matrices.sizes, unit)
         gain = gain_of((new - beta) / units)
         best = np.where(repeat(gain > best_gain), new, best)
@@ -79,13 +80,13 @@ def improve(problems: list[Subproblem]) -> list[Step]:
     ]
 
 
-def _start(q: Vector, below: Vector, above: Vector, inset: float, n_blocks: int) -> Point:
+def _start(q: Vector, below: Vector, above: Vector, inset: float, n_blocks: int) -> Iterate:
     """The current point, moved `inset` inside its bounds, with the pressures that q suggests."""
     insets = np.minimum((below + above) / 2, inset)
     x = np.minimum(np.maximum(insets - below, 0.0), above - insets)
-    slack = np.maximum([below + x, above - x], insets)
-    pressure = (0.3 + np.maximum([q, -q], 0.0)) * insets / slack
-    return Point(x, np.zeros(n_blocks), slack.ravel(), pressure.ravel())
+    distance = np.maximum([below + x, above - x], insets)
+    pressure = (0.3 + np.maximum([q, -q], 0.0)) * insets / distance
+    return Iterate(x, np.zeros(n_blocks), distance.ravel(), pressure.ravel())
 
 
 @jit
@@ -100,6 +101,7 @@ def round_to_bounds(
 ) -> None:
     """Put multipliers on the bounds that they press against (`held`), and keep each block's sum.
 
+    The sum is restored by the free multipliers if they have room, else by undoing some moves.
     `units` has the size of a typical step in each block.
     """
     stop = 0

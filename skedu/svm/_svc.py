@@ -265,7 +265,7 @@ class SVC(ClassifierMixin, BaseKernelMachine):
     def _calibrate(self, training: TrainingSet, duals: list[Dual], weight: np.ndarray) -> Any:
         """Fit each pair's sigmoid to decision values of machines that did not see those rows."""
         folds = deal_folds(training.y, check_random_state(self.random_state))
-        decisions = [dual.f + dual.intercept() for dual in duals]
+        decisions = [dual.f + dual.intercept() for dual in duals]  # for rows never held out
         for fold in range(min(N_FOLDS, folds.max() + 1)):
             solver = self._solver(training, self._duals(training, np.flatnonzero(folds != fold)))
             solver.run(self.max_iter)
@@ -273,6 +273,7 @@ class SVC(ClassifierMixin, BaseKernelMachine):
                 held_out = folds[dual.rows] == fold
                 values[held_out] = training.decisions(trained, dual.rows[held_out])
 
+        # Platt's targets depend on the number of rows, so the weights are read as counts.
         counts = training.weight * as_draws(weight).sum() / weight.sum()
         sign = self._orientation
         sigmoids = [

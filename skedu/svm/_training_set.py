@@ -14,6 +14,9 @@ from skedu.kernels._formula_gram import FormulaGram, densified
 from skedu.kernels._gram import CallableGram, Gram, Product, RememberedGram, SymmetricStoredGram
 from skedu.svm._dual import Dual
 
+#: With more columns, a kernel value takes longer to compute than to fetch from memory.
+_WIDE = 128
+
 
 class TrainingSet:
     """The distinct rows of positive weight.
@@ -57,8 +60,10 @@ class TrainingSet:
                     X -= self.origin
                 self.linear_X = X
             self.gram = FormulaGram(formula_of(machine, self.gamma), X, X)
-        if _is_costly(machine.kernel, X) and 8 * len(rows) ** 2 < machine.cache_size * 2**19:
-            self.gram = RememberedGram(self.gram, len(rows), 0 if callable(machine.kernel) else 0.1)
+        megabytes = 8 * len(rows) ** 2 / 2**20
+        if _is_costly(machine.kernel, X) and megabytes < machine.cache_size / 2:
+            patience = 0 if callable(machine.kernel) else 0.1
+            self.gram = RememberedGram(self.gram, len(rows), patience)
 
     def has_conflicts(self) -> bool:
         """Whether the same row comes with two different targets."""
@@ -91,7 +96,7 @@ def _is_costly(kernel: Any, X: Matrix) -> bool:
     """Whether a kernel value takes longer to compute than to fetch from memory."""
     if kernel == "precomputed":
         return False
-    return callable(kernel) or sparse.issparse(X) or X.shape[1] > 128
+    return callable(kernel) or sparse.issparse(X) or X.shape[1] > _WIDE
 
 
 def formula_of(machine: Any, gamma: float) -> Formula:

@@ -13,6 +13,11 @@ import numpy as np
 from skedu.kernels._gram import Gram, Product
 from skedu.svm._dual import Dual
 
+#: With fewer rows, setting some aside saves less than it costs.
+_ROWS_WORTH_SHRINKING = 2000
+#: The rows set aside are looked at again once the violation has fallen by this factor.
+_FALL_BEFORE_CATCHING_UP = 30
+
 
 class _Checkpoint(NamedTuple):
     coefficients: np.ndarray
@@ -24,7 +29,7 @@ class Upkeep:
 
     def __init__(self, dual: Dual, gram: Gram, rough: Gram, shrinking: bool) -> None:
         self._dual, self._gram, self._rough = dual, gram, rough
-        self._may_shrink = shrinking and len(dual.rows) >= 2000
+        self._may_shrink = shrinking and len(dual.rows) >= _ROWS_WORTH_SHRINKING
         self._watched_rows = dual.rows
         #: The dual at the time when rows were set aside, if any are.
         self._at_shrink: _Checkpoint | None = None
@@ -44,8 +49,10 @@ class Upkeep:
         dual.measure()
         if dual.error > max(dual.violation, dual.tolerance) / 8:
             self._recompute()
-        elif self._at_shrink and dual.violation <= max(dual.goal, self._at_shrink.violation / 30):
-            self.catch_up()
+        elif self._at_shrink:
+            due = self._at_shrink.violation / _FALL_BEFORE_CATCHING_UP
+            if dual.violation <= max(dual.goal, due):
+                self.catch_up()
         if self._may_shrink and not self._at_shrink and dual.n_iter > 4 and not dual.is_optimal:
             self._shrink()
 

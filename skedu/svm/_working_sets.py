@@ -2,6 +2,7 @@
 
 Each step takes the multipliers that the last step left free (strictly between their bounds) and a
 choice of the worst violators of the optimality conditions, and holds all the others fixed.
+The sizes in this file come from timing. They change how fast the optimum is reached, not where.
 """
 
 import numpy as np
@@ -12,14 +13,16 @@ from skedu.svm._indefinite import convexified
 from skedu.svm._selection import add_worst_violators, look_ahead
 from skedu.svm._step import Step, Subproblem
 
-#: Duals with at most this many multipliers in all go to cvxopt whole.
-WHOLE = 150
+#: Duals with at most this many multipliers in all go to cvxopt as one set.
+ONE_SET = 150
 #: The most multipliers in the first set, and the most candidates that a set may turn down.
 _FIRST_SIZE, _MOST_SPARE = 160, 480
 #: Steps to wait for the violation to halve before larger sets and finer solutions are tried.
 _PATIENCE = 60
 #: After this many steps without a gain, rounding errors are to blame.
 _MOST_FAILURES = 20
+#: The fixed cost of a call of cvxopt, as that of factorising a block of 200 multipliers.
+_WORK_OF_A_CALL = 200**3
 
 
 class WorkingSets:
@@ -33,17 +36,17 @@ class WorkingSets:
     ) -> None:
         self._dual, self._gram, self._rough, self._largest = dual, gram, rough, largest
         self._rank = rank
-        self._is_whole = n_duals * len(dual.beta) <= WHOLE
+        self._is_one_set = n_duals * len(dual.beta) <= ONE_SET
         # Many duals share the fixed cost of a call, and then small steps take less arithmetic.
-        self._n_new = 28 if n_duals > 6 else 64
+        self._n_violators = 28 if n_duals > 6 else 64
         n = len(dual.rows)
         #: Sets have from `_smallest` to `_affordable` multipliers; both grow if progress is slow.
-        self._smallest = min(max(int(2 * n**0.5) - 48, self._n_new), largest)
+        self._smallest = min(max(int(2 * n**0.5) - 48, self._n_violators), largest)
         self._affordable = min(max(400, int(3 * n**0.5), min(rank, 1000)), largest)
         #: The violation when it had last halved, and the step at which it did.
         self._milestone, self._milestone_iter = np.inf, 0
         #: The share of the violation that the solution for a working set may leave.
-        self._roughness = 0.2
+        self._leeway = 0.2
         self._was_indefinite = False
         self._free = np.empty(0, np.intp)
         self._n_failures = self._n_failures_in_a_row = 0
@@ -60,7 +63,7 @@ class WorkingSets:
         """
         if self._dual.n_iter == 1:
             return max(_FIRST_SIZE, self._smallest)
-        all_free = self._dual.n_free * 6 // 5 + self._n_new
+        all_free = self._dual.n_free * 6 // 5 + self._n_violators
         is_late = self._dual.n_iter > len(self._dual.rows) / 25  # every row has had its turns
         earned = is_late and 4 * all_free**3 < self.work and all_free <= self._largest
         size = all_free if earned or all_free <= self._affordable else self._affordable * 3 // 5
@@ -75,26 +78,28 @@ class WorkingSets:
         """Choose the next working set."""
         dual = self._dual
         if self._n_failures_in_a_row:
-            self._chosen, roughness = dual.watched[dual.wishes.argmax(axis=1)], 0.0
+            self._chosen, leeway = dual.watched[dual.wishes.argmax(axis=1)], 0.0
         elif self._free_need_a_step():
-            self._chosen, roughness = self._free, 0.0
-        elif self._is_whole:
-            self._chosen, roughness = dual.watched, 0.0
+            self._chosen, leeway = self._free, 0.0
+        elif self._is_one_set:
+            self._chosen, leeway = dual.watched, 0.0
         else:
-            self._chosen, roughness = self._choose()
+            self._chosen, leeway = self._choose()
 
-        self.work += len(self._chosen) ** 2 * (len(self._chosen) + 3 * self._rank) + 200**3
+        size = len(self._chosen)
+        self.work += size**2 * (size + 3 * self._rank) + _WORK_OF_A_CALL
         self._rows, self._vectors = dual.restricted_to(self._chosen)
         K = self._gram.block(self._rows, self._rows)
         if not self._gram.is_mercer:
             K, self._was_indefinite = convexified(K)
-        accuracy = max(0.2 * dual.tolerance, roughness * min(dual.violation, dual.target_range))
+        accuracy = max(0.2 * dual.tolerance, leeway * min(dual.violation, dual.target_range))
         vectors = _close_up(self._vectors) if self._n_failures_in_a_row else self._vectors
         return Subproblem(K, vectors, dual.violation, accuracy)
 
     def _choose(self) -> tuple[np.ndarray, float]:
         """A working set, and the share of the violation that its solution may leave."""
         dual, size = self._dual, self.size
+        # All free multipliers stay if that leaves room for violators, else as many as fill 3/5.
         kept = self._free[: dual.n_free if size > dual.n_free + 8 else size * 3 // 5]
         room = size - len(kept)
         most = size + min(3 * room, _MOST_SPARE)
@@ -102,9 +107,9 @@ class WorkingSets:
         rows, vectors = dual.restricted_to(candidates)
         taken = np.arange(len(rows)) >= len(rows) - len(kept)
         has_room = look_ahead(*self._rough.lookup(rows), vectors, dual.violation, room, taken)
-        # If multipliers that were left out will move this solution anyway, a rough one is enough.
+        # If multipliers that were left out will move this solution anyway, a loose one is enough.
         saw_all = len(candidates) == len(dual.watched) or len(candidates) < 0.7 * most
-        return candidates[taken], 0.0 if has_room and saw_all else self._roughness
+        return candidates[taken], 0.0 if has_room and saw_all else self._leeway
 
     def _violators_and(self, kept: np.ndarray, most: int) -> np.ndarray:
         """At most `most` multipliers: the worst violators, then those `kept`."""
@@ -146,7 +151,7 @@ class WorkingSets:
         elif dual.n_iter - self._milestone_iter >= _PATIENCE + len(dual.watched) // 200:
             self._affordable = min(self._affordable * 3 // 2, self._largest)
             self._smallest = min(self._smallest * 3 // 2, self._affordable // 2)
-            self._roughness /= 4
+            self._leeway /= 4
             self._milestone, self._milestone_iter = dual.violation, dual.n_iter
 
 

@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures
 
 from skedu.linear_model._objective import Design
 from skedu.linear_model._scaling import Scaling
-from skedu.svm import LinearSVC
+from skedu.svm import LinearSVC, _linear_plan
 from skedu.svm._linear_hinge import HingeObjective
 
 pytestmark = pytest.mark.filterwarnings("error:.*stopped before")
@@ -103,7 +103,7 @@ def test_the_dual_and_the_primal_agree(loss, monkeypatch):
         y, weight = z.argsort().argsort() < n_rows // 2, rng.integers(0, 9, n_rows)
         model, reached = LinearSVC(loss=loss, C=10 ** rng.uniform(-3, 2)), []
         for most in (np.inf, 0):
-            monkeypatch.setattr(LinearSVC, "_most_rows_for_dual", lambda *_, most=most: most)
+            monkeypatch.setattr(_linear_plan, "_most_rows_for_dual", lambda *_, most=most: most)
             model.fit(X, y, weight)
             slack = np.maximum(1 - (2 * y - 1) * model.decision_function(X), 0)
             w = np.r_[model.coef_[0], model.intercept_]
@@ -157,7 +157,7 @@ def test_the_hinge_reaches_the_optimum_on_raw_powers(data, C):
 
 @pytest.mark.parametrize("most_columns", [0, 2048])
 def test_a_hinge_fit_short_of_the_optimum_warns(most_columns, monkeypatch):
-    monkeypatch.setattr("skedu.svm._linear_svc._MOST_COLUMNS_TO_FACTORISE", most_columns)
+    monkeypatch.setattr(_linear_plan, "_MOST_COLUMNS_TO_FACTORISE", most_columns)
     X, sign = raw_powers(load_wine, [12, 4], 9)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
@@ -182,10 +182,10 @@ def test_the_duality_gap_is_the_primal_minus_the_dual(l2, l1):
 def test_every_hinge_solver_gives_the_same_model(monkeypatch):
     X, y = task(3000, 8)
     weight = np.random.default_rng(0).integers(0, 3, len(y))
-    monkeypatch.setattr(LinearSVC, "_most_rows_for_dual", lambda *_: 0)
+    monkeypatch.setattr(_linear_plan, "_most_rows_for_dual", lambda *_: 0)
     coefs = []
     for steps_before_the_interior_point in (1, 1000):
-        monkeypatch.setattr("skedu.svm._linear_svc._QUICK", steps_before_the_interior_point)
+        monkeypatch.setattr(_linear_plan, "_QUICK", steps_before_the_interior_point)
         coefs.append(LinearSVC(loss="hinge", tol=1e-8).fit(X, y, weight).coef_)
     assert_allclose(*coefs, atol=1e-4)
 
