@@ -167,16 +167,16 @@ class DualSolver:
             products.append(task.upkeep.shift_for(rows, change))
         shifts = self._rough.evaluate(products)
 
-        for task, step, shift in zip(group, steps, shifts, strict=True):
+        for task, shift in zip(group, shifts, strict=True):
             task.upkeep.apply(shift)
-            if self._is_better_solved_whole(task, has_failed=step.gain <= 0):
+            if self._is_better_solved_whole(task):
                 self._solve_whole(task.dual)
-            elif self._needs_more_steps(task, has_failed=step.gain <= 0):
+            elif self._needs_more_steps(task):
                 yield task
 
-    def _needs_more_steps(self, task: _Task, has_failed: bool) -> bool:
+    def _needs_more_steps(self, task: _Task) -> bool:
         """Judge a dual after its step, and note it if it has to end short of `tol`."""
-        dual = task.dual
+        dual, has_failed = task.dual, task.sets.has_failed
         self._require_margin(dual)
         if dual.is_optimal or has_failed or dual.n_iter % 8 == 0:  # f's range changes slowly
             self._set_tolerance(dual, dual.f.max() - dual.f.min())
@@ -188,7 +188,7 @@ class DualSolver:
         self.imprecise |= max(dual.violation, dual.tolerance) > harmless
         return False
 
-    def _is_better_solved_whole(self, task: _Task, has_failed: bool) -> bool:
+    def _is_better_solved_whole(self, task: _Task) -> bool:
         """Working sets are quicker where the margin is wide, so they get the first try."""
         if self._X is None:
             return False
@@ -198,7 +198,7 @@ class DualSolver:
         # They may take about as long as the whole would, which grows with the columns' square.
         has_had_its_time = d <= _FEW_COLUMNS or task.sets.work > 9 * (n + d) * d**2
         is_slow = dual.n_iter >= _FIRST_TRY and has_had_its_time
-        return (has_failed or is_slow) and not dual.is_optimal
+        return (task.sets.has_failed or is_slow) and not dual.is_optimal
 
     def _solve_whole(self, dual: Dual) -> None:
         X = as_dense(self._X[dual.rows])  # type: ignore[index]

@@ -70,6 +70,11 @@ class WorkingSets:
         return max(size, self._smallest)
 
     @property
+    def has_failed(self) -> bool:
+        """Whether the last step gained nothing. The next is then for the worst pair alone."""
+        return self._n_failures_in_a_row > 0
+
+    @property
     def is_stuck(self) -> bool:
         """Whether steps have ceased to lower the objective, even for the worst pair alone."""
         return self._n_failures_in_a_row > 1 or self._n_failures > _MOST_FAILURES
@@ -77,7 +82,7 @@ class WorkingSets:
     def subproblem(self) -> Subproblem:
         """Choose the next working set."""
         dual = self._dual
-        if self._n_failures_in_a_row:
+        if self.has_failed:
             self._chosen, leeway = dual.watched[dual.wishes.argmax(axis=1)], 0.0
         elif self._free_need_a_step():
             self._chosen, leeway = self._free, 0.0
@@ -93,7 +98,7 @@ class WorkingSets:
         if not self._gram.is_mercer:
             K, self._was_indefinite = convexified(K)
         accuracy = max(0.2 * dual.tolerance, leeway * min(dual.violation, dual.target_range))
-        vectors = _close_up(self._vectors) if self._n_failures_in_a_row else self._vectors
+        vectors = _close_up(self._vectors) if self.has_failed else self._vectors
         return Subproblem(K, vectors, dual.violation, accuracy)
 
     def _choose(self) -> tuple[np.ndarray, float]:
@@ -136,11 +141,13 @@ class WorkingSets:
         dual, (_, old, lower, upper) = self._dual, self._vectors
         dual.beta[self._chosen] = step.beta
         dual.objective -= step.gain
-        self._n_failures += step.gain <= 0
-        self._n_failures_in_a_row = self._n_failures_in_a_row + 1 if step.gain <= 0 else 0
         self._free = self._chosen[(lower < step.beta) & (step.beta < upper)]
         change = step.beta - old
         changed = change.nonzero()[0]
+        # Moves in the multipliers' last digits could show a gain for ever.
+        has_failed = step.gain <= 4e-16 * dual.violation * np.abs(old[changed]).sum()
+        self._n_failures += has_failed
+        self._n_failures_in_a_row = self._n_failures_in_a_row + 1 if has_failed else 0
         return self._rows[changed], change[changed]
 
     def _grow_if_slow(self) -> None:

@@ -516,3 +516,23 @@ def test_targets_beyond_the_range_of_float32(unit):
     X, y = make_friedman1(2100, noise=1, random_state=0)
     model = SVR(C=unit, epsilon=unit, tol=1e-3 * max(unit, 1)).fit(X, y * unit)
     assert_allclose(model.predict(X) / unit, SVR(epsilon=1).fit(X, y).predict(X), atol=0.02)
+
+
+@pytest.mark.parametrize("seed", [95, 207, 227])
+def test_gains_in_the_last_digits_do_not_keep_the_solver_going(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(200, 3)) * (rng.random((200, 3)) < 0.07)
+    y = rng.random(200) < 0.5
+    model = SVC(kernel="exponential", C=1e-6, max_iter=30).fit(X, y)
+    assert_kkt(model, X, y, C=1e-6, tol=2e-6)
+
+
+@pytest.mark.parametrize("epsilon", [1e-5, 0.1])
+@pytest.mark.parametrize("C", [1e8, np.inf])
+def test_svr_on_a_few_rows_stays_in_the_tube_at_a_huge_c(C, epsilon):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(70, 40)), rng.normal(size=70)
+    model = SVR(C=C, epsilon=epsilon, tol=1e-6).fit(X, y)
+    errors = (y - model.predict(X))[model.support_]
+    assert_allclose(errors, epsilon * np.sign(model.dual_coef_[0]), atol=1e-6)
+    assert model.slack(X, y).max() < 1e-6
