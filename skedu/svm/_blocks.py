@@ -67,15 +67,17 @@ class BlockMatrices:
 
 @jit(borrows=True)
 def _curvatures(values: np.ndarray, sizes: Vector, result: Vector) -> None:
-    """The mean of ``K[i, i] - K[i, j]``, where j is nearly half a block away from i.
+    """The mean of ``K[i, i] - K[i, j]``, where j is about half a block away from i.
 
-    In regression, exactly half a block away may be the same row's other multiplier.
+    Two j are tried, because in regression one may be the same row's other multiplier.
     """
     for b, m in enumerate(sizes):
-        total, away = 0.0, max((m - 1) // 2, 1)
-        for i in range(m):
-            total += values[b, i, i] - values[b, i, (i + away) % m]
-        result[b] = total / m
+        result[b] = -np.inf
+        for away in (m // 2, m // 2 - 1):
+            total = 0.0
+            for i in range(m):
+                total += values[b, i, i] - values[b, i, (i + away) % m]
+            result[b] = max(result[b], total / m)
 
 
 @jit(borrows=True, fast_sums=True)
