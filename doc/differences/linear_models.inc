@@ -8,6 +8,7 @@ Linear models
   rescaling any column that is over 30 times larger or smaller than the typical one.
 - `Ridge` runs the normal equations, QR or conjugate gradients, and `solver_` says which. Dense data are
   solved directly, with an `n_iter_` of 1, even if `solver` names an iterative method.
+  ``"svd"`` runs the normal equations if they keep 12 digits, and QR otherwise.
 - Both take `positive=True` with sparse data.
 - `LogisticRegression` takes `C` or `alpha` (both default to `None`, meaning 1), `penalty` (default
   ``"auto"``) and `eta0`. `solver` defaults to ``"auto"``. Every name but ``"gd"`` runs Newton's method,

@@ -42,7 +42,8 @@ def cut_into_blocks(A: Matrix, n_outputs: int = 1) -> list[Block]:
     work = A.size + 8 * n_rows * n_outputs  # a row's loss costs about as much as 8 values
     if sparse.issparse(A):
         # Each block yields a whole gradient, which must not outweigh the block.
-        n_blocks = min(n_outputs * work // _VALUES_PER_BLOCK // 2, A.size // (8 * n_columns), 16)
+        n_blocks = int(np.sqrt(2 * n_outputs * work / _VALUES_PER_BLOCK))
+        n_blocks = min(n_blocks, A.size // (8 * n_columns), 16)
     else:
         n_blocks = min(work // _VALUES_PER_BLOCK, n_rows // 64)
     if n_blocks < 1:

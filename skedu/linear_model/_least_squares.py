@@ -37,10 +37,10 @@ from skedu.linear_model._orthogonal import solve_orthogonally
 from skedu.linear_model._scaling import rough_moments
 from skedu.linear_model._used_columns import UsedColumns
 
-_NORMAL, _ORTHOGONAL = ("cholesky", "normal"), ("qr", "svd")
+_DIRECT = ("cholesky", "normal", "qr", "svd")
 _ITERATIVE = ("lsqr", "sparse_cg", "sag", "saga", "lbfgs")
-#: The normal equations keep about 9 digits at this reciprocal condition number, and 2 at that.
-_SAFE_RCOND, _USABLE_RCOND = 1e-7, 1e-14
+#: How many digits the normal equations must keep. Of 16, they lose those of the condition number.
+_USUAL_DIGITS, _DIGITS = 9, {"normal": 2, "svd": 12}
 
 
 class BaseLeastSquares(MultiOutputMixin, BaseLinearRegressor):
@@ -50,7 +50,7 @@ class BaseLeastSquares(MultiOutputMixin, BaseLinearRegressor):
         "fit_intercept": BOOLEAN,
         "copy_X": BOOLEAN,
         "positive": BOOLEAN,
-        "solver": one_of("auto", *_NORMAL, *_ORTHOGONAL, *_ITERATIVE),
+        "solver": one_of("auto", *_DIRECT, *_ITERATIVE),
     }
     fit_intercept: bool
     positive: bool
@@ -98,13 +98,13 @@ class BaseLeastSquares(MultiOutputMixin, BaseLinearRegressor):
     def _run_solver(
         self, problem: Problem, rank_tol: float | None, tol: float, max_iter: int | None
     ) -> tuple[Solution, str]:
-        is_direct = self.positive or self.solver in _NORMAL + _ORTHOGONAL
+        is_direct = self.positive or self.solver in _DIRECT
         if not is_direct and is_large_and_sparse(problem.X):
             solution = solve_iteratively(problem, tol, max_iter)
             if not solution.converged:
                 self._warn_not_converged("Try solver='qr'.")
             return solution, "sparse_cg"
-        if self.solver not in _ORTHOGONAL and (found := self._try_normal(problem, rank_tol)):
+        if self.solver != "qr" and (found := self._try_normal(problem, rank_tol)):
             return found, "cholesky"
         require_finite(self, problem.X)
         if self.solver == "normal" and not self.positive:
@@ -116,7 +116,7 @@ class BaseLeastSquares(MultiOutputMixin, BaseLinearRegressor):
         return solve_orthogonally(problem, rank_tol, self.positive), "qr"
 
     def _try_normal(self, problem: Problem, rank_tol: float | None) -> Solution | None:
-        rcond = _USABLE_RCOND if self.solver == "normal" else _SAFE_RCOND
+        rcond = 10.0 ** (_DIGITS.get(self.solver, _USUAL_DIGITS) - 16)
         rcond = max(rcond, 100 * (rank_tol or 0) ** 2)
         if not self.positive:
             return (solve_tall if problem.is_tall else solve_wide)(problem, rcond)
@@ -249,8 +249,9 @@ class Ridge(BaseLeastSquares):
         1,000 times lower, so that the weights are about that accurate.
     solver : str, default="auto"
         ``"auto"``, ``"normal"`` or ``"qr"``, as in `LinearRegression`. Of scikit-learn's names,
-        ``"svd"`` runs ``"qr"``; ``"cholesky"`` runs ``"auto"`` without conjugate gradients; and
-        ``"lsqr"``, ``"sparse_cg"``, ``"sag"``, ``"saga"`` and ``"lbfgs"`` run ``"auto"``.
+        ``"cholesky"`` runs ``"auto"`` without conjugate gradients; so does ``"svd"``, but it turns
+        to ``"qr"`` unless the normal equations keep 12 digits; and ``"lsqr"``, ``"sparse_cg"``,
+        ``"sag"``, ``"saga"`` and ``"lbfgs"`` run ``"auto"``.
     positive : bool, default=False
         Whether to keep all coefficients at 0 or above.
     random_state : int or RandomState, default=None

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
+from scipy.linalg.blas import daxpy
 
 from skedu._core.features import Matrix
 from skedu._core.moments import Moments
@@ -28,7 +29,7 @@ from skedu.linear_model._blocks import (
     sparse_gram,
     take_rows,
 )
-from skedu.linear_model._scaling import Scaling
+from skedu.linear_model._scaling import Scaling, is_far_from_zero
 
 #: Conjugate gradients leave columns within this factor of the typical size as they are.
 _COMPARABLE_SIZE = 30.0
@@ -210,7 +211,8 @@ def solve_iteratively(problem: Problem, tol: float, max_iter: int | None) -> Sol
 
     def times_system(v: np.ndarray) -> np.ndarray:
         product = gram_product(parts, weight, v[None])[0] if gram is None else gram @ v
-        return product - totals * (means @ v) + penalty * v
+        product = daxpy(totals, product, a=-(means @ v))
+        return product + penalty * v if problem.alpha else product
 
     with single_threaded_blas():
         found = [
@@ -246,8 +248,8 @@ def _conjugate_gradients(
         bent = times_system(search)
         if n_steps == (max_iter or 10 * len(w)) or not (curvature := search @ bent) > 0:
             break
-        w += error / curvature * search
-        residual -= error / curvature * bent
+        w = daxpy(search, w, a=error / curvature)  # w + a * search, in one pass and in place
+        residual = daxpy(bent, residual, a=-error / curvature)
         error, earlier = residual @ residual, error
         search = residual + error / earlier * search
     return w, n_steps, bool(error <= tol**2 * first_error)
@@ -256,11 +258,17 @@ def _conjugate_gradients(
 def _comparable_units(problem: Problem) -> Scaling:
     """One unit for all columns, so that the smallest solution is found, but for outlandish ones.
 
-    A firm penalty singles that solution out by itself, and standard units then take fewer steps.
+    A firm penalty singles that solution out by itself. Shrinking the large columns, such as
+    frequent words, then saves steps.
     """
     standard = problem.standard_units()
-    is_firm = np.sqrt(problem.alpha) / np.sqrt(problem.weight.sum()) > standard.typical_scale / 2
-    return standard if is_firm else standard.evened(_COMPARABLE_SIZE)
+    typical = standard.typical_scale
+    if np.sqrt(problem.alpha) / np.sqrt(problem.weight.sum()) > typical / 10:
+        units = Scaling.of(problem.moments, centred=problem.fit_intercept, floor=2 * typical)
+    else:
+        units = standard.evened(_COMPARABLE_SIZE)
+    # Centring would fill in the zeros, and `times_system` allows for moderate means without it.
+    return units._replace(centre=units.centre * is_far_from_zero(problem.moments))
 
 
 def is_large_and_sparse(X: Matrix) -> bool:

@@ -134,6 +134,11 @@ def _choose_units(
         gain[j] = is_usable / scale[j]
 
 
+def is_far_from_zero(moments: Moments) -> np.ndarray:
+    """The columns to centre for a solver that allows for means itself, and keeps the zeros."""
+    return np.abs(moments.mean) > 2 * moments.std
+
+
 def rough_moments(X: Matrix, weight: np.ndarray) -> Moments:
     """Moments that are good enough to choose units by: those of a sample, where that is safe."""
     stride = X.shape[0] // _ROWS_IN_SAMPLE

@@ -45,6 +45,19 @@ def test_units_and_origins_do_not_decide_the_rank(solver, unit):
     assert_allclose(model.coef_ * unit, [1e-7, 5.0, 0.1], rtol=1e-6)
 
 
+@pytest.mark.parametrize("shape", [(40, 6), (6, 12)])
+@pytest.mark.parametrize(("gap", "solver"), [(1.0, "cholesky"), (2e-3, "qr")])
+def test_the_name_svd_asks_for_twelve_digits(shape, gap, solver):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=shape), rng.normal(size=shape[0])
+    X[0] = X[1] + gap * X[0]
+    X[:, 0] = X[:, 1] + gap * X[:, 0]
+    model = Ridge(1e-9, solver="svd").fit(X, y)
+    assert (model.solver_, Ridge(1e-9).fit(X, y).solver_) == (solver, "cholesky")
+    exact = exact_ridge(X, y, 1e-9)
+    assert np.linalg.norm(model.coef_ - exact) < 1e-11 * np.linalg.norm(exact)
+
+
 def test_celsius_and_kelvin_share_one_slope():
     rng = np.random.default_rng(0)
     celsius = rng.uniform(36, 38, 80)
@@ -190,7 +203,7 @@ def test_weighted_one_hot_rows_match_scikit_learn_on_the_dense_table():
     assert_allclose(model.coef_, reference.Ridge().fit(X.toarray(), y, weight).coef_, atol=1e-5)
 
 
-@pytest.mark.parametrize("alpha", [0.03, 1.0, 30.0])
+@pytest.mark.parametrize("alpha", [0.003, 0.03, 1.0, 30.0])
 def test_conjugate_gradients_find_the_weights_of_rare_words(alpha):
     rng = np.random.default_rng(0)
     cells = np.arange(600).repeat(20), (3000 ** rng.random(12_000)).astype(int)
