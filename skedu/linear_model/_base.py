@@ -1,8 +1,7 @@
 """Predicting with a fitted linear model: ``z = X w + b``."""
 
 import warnings
-from collections.abc import Callable
-from typing import Any, Literal, NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,10 +12,10 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skedu._core.base import Estimator
-from skedu._core.features import Matrix, as_dense, check_features, require_finite
+from skedu._core.features import Matrix, as_dense, check_features, check_layout, require_finite
 from skedu._core.threads import map_in_threads
 from skedu.linear_model._blocks import take_rows
-from skedu.linear_model._scores import best_class, blocks_to_score, product
+from skedu.linear_model._scores import OfScores, add_intercept, best_class, blocks_to_score, product
 from skedu.linear_model._used_columns import UsedColumns
 
 
@@ -53,39 +52,33 @@ class BaseLinearModel(Estimator):
     def _dense_coef(self) -> np.ndarray:
         return np.asarray(as_dense(self.coef_))
 
-    def _scores(
-        self, X: ArrayLike, then: Callable[[np.ndarray], np.ndarray], order: Literal["C", "F"]
-    ) -> np.ndarray:
-        """``then(z)`` for the scores z, laid out in `order`, of one block of rows at a time."""
-        features: Matrix = X if self._is_ready_csr(X) else self._check_features(X, reset=False)
-        coef = self._dense_coef().T
-        if sparse.issparse(features):  # or SciPy would copy it for each block
-            coef = np.ascontiguousarray(coef)
+    def _scores(self, X: ArrayLike, then: OfScores | None = None) -> np.ndarray:
+        """The scores z, or ``then(z)`` for a function that treats each row by itself."""
+        if sparse.issparse(X):  # a product needs no sorted indices
+            features = check_layout(self, X, reset=False, takes_sparse=True)
+            coef = np.ascontiguousarray(self._dense_coef().T)  # or SciPy copies it for each block
+        else:
+            features, coef = self._check_features(X, reset=False), self._dense_coef().T
 
-        def of_rows(rows: Matrix) -> np.ndarray:
-            z = product(rows, coef, order)
-            z += self.intercept_
-            if not np.isfinite(z).all():
+        def of_rows(rows: Matrix, out: np.ndarray | None = None) -> np.ndarray:
+            # NumPy is slow along short rows, so `then` gets each class's scores together.
+            z = product(rows, coef, order="F" if then else "C", out=None if then else out)
+            if not add_intercept(z, self.intercept_):
                 self._refuse(rows)
-            return then(z)
+            return then(z) if then else z
 
         parts = blocks_to_score(features, coef.size // len(coef))
         if len(parts) == 1:
             return np.ascontiguousarray(of_rows(features))
-        sample = then(np.zeros((1, *coef.shape[1:])))
+        sample = (then or np.asarray)(np.zeros((1, *coef.shape[1:])))
         result = np.empty((features.shape[0], *sample.shape[1:]), sample.dtype)
-        map_in_threads(lambda s: np.copyto(result[s], of_rows(take_rows(features, s))), parts)
-        return result
 
-    def _is_ready_csr(self, X: Any) -> bool:
-        """A product needs no sorted indices, and sorting takes several times as long as it."""
-        return (
-            sparse.issparse(X)
-            and (X.format, X.ndim, X.dtype.kind) == ("csr", 2, "f")
-            and X.shape[0] > 0
-            and X.shape[1] == getattr(self, "n_features_in_", None)
-            and not hasattr(self, "feature_names_in_")
-        )
+        def fill(rows: slice) -> None:
+            out = result[rows]
+            out[...] = of_rows(take_rows(features, rows), out)  # free if it is `out` already
+
+        map_in_threads(fill, parts)
+        return result
 
     def _refuse(self, X: Matrix) -> NoReturn:
         """Say why something computed from X is not finite."""
@@ -116,7 +109,7 @@ class BaseLinearRegressor(RegressorMixin, BaseLinearModel):
         ndarray of shape (n_samples,) or (n_samples, n_targets)
             The predictions.
         """
-        return self._scores(X, lambda z: z, order="C")
+        return self._scores(X)
 
 
 class BaseSparsifiable(BaseLinearModel):
@@ -153,12 +146,12 @@ class BaseLinearClassifier(ClassifierMixin, BaseSparsifiable):
         ndarray of shape (n_samples,) or (n_samples, n_classes)
             With two classes, one score, which is positive for ``classes_[1]``.
         """
-        return self._of_scores(X, lambda z: z)
+        z = self._scores(X)
+        return z[:, 0] if z.shape[1] == 1 else z
 
-    def _of_scores(self, X: ArrayLike, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    def _of_scores(self, X: ArrayLike, function: OfScores) -> np.ndarray:
         """``function(decision_function(X))``, for one that treats each row by itself."""
-        # NumPy is slow along short rows, so each class's scores lie together.
-        return self._scores(X, lambda z: function(z[:, 0] if z.shape[1] == 1 else z), order="F")
+        return self._scores(X, lambda z: function(z[:, 0] if z.shape[1] == 1 else z))
 
     def predict(self, X: ArrayLike) -> np.ndarray:
         """Predict the class with the highest score.

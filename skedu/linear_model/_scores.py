@@ -1,7 +1,7 @@
 """From rows to scores, and from scores to classes and probabilities."""
 
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +11,8 @@ from skedu._core.jit import jit
 from skedu._core.threads import row_blocks
 from skedu.activations import sigmoid
 from skedu.linear_model._rows import dot_each
+
+OfScores = Callable[[np.ndarray], np.ndarray]
 
 _WORK_PER_BLOCK = 2**19
 _CACHED_VALUES = 2**16
@@ -24,15 +26,17 @@ def blocks_to_score(X: Matrix, n_scores: int) -> list[slice]:
     if n_scores == 1:
         return row_blocks(X, 2 * _WORK_PER_BLOCK)
     if sparse.issparse(X):
-        return row_blocks(X, 4 * _WORK_PER_BLOCK // n_scores, extra_per_row=24)
+        return row_blocks(X, 2 * _WORK_PER_BLOCK // n_scores, extra_per_row=24)
     return row_blocks(X, _WORK_PER_BLOCK, extra_per_row=8 * n_scores)
 
 
-def product(X: Matrix, coef: np.ndarray, order: Literal["C", "F"]) -> np.ndarray:
-    """``X @ coef`` in float64, without a float64 copy of a large float32 X."""
+def product(
+    X: Matrix, coef: np.ndarray, order: Literal["C", "F"], out: np.ndarray | None
+) -> np.ndarray:
+    """``X @ coef`` in float64, without a float64 copy of a large X; a dense X uses `out`."""
     if sparse.issparse(X):
-        return X @ coef
-    z = np.empty((len(X), *coef.shape[1:]), order=order)
+        return np.asarray(X @ coef, np.float64)
+    z = np.empty((len(X), *coef.shape[1:]), order=order) if out is None else out
     with np.errstate(over="ignore", invalid="ignore"):
         if X.dtype == np.float64 or X.size <= _CACHED_VALUES:
             np.matmul(X, coef, out=z)
@@ -42,6 +46,25 @@ def product(X: Matrix, coef: np.ndarray, order: Literal["C", "F"]) -> np.ndarray
             for rows in row_blocks(X, _CACHED_VALUES):
                 np.matmul(X[rows].astype(np.float64), coef, out=z[rows])
     return z
+
+
+def add_intercept(z: np.ndarray, intercept: Any) -> bool:
+    """Add it to the scores z, and say whether they are all finite."""
+    has_short_rows = z.size >= _WORTH_COMPILING and z.flags.c_contiguous and z.size > len(z)
+    if has_short_rows and np.shape(intercept) == z.shape[1:]:
+        return _add_to_rows(z, np.asarray(intercept, np.float64))
+    z += intercept
+    return bool(np.isfinite(z).all())
+
+
+@jit(borrows=True)
+def _add_to_rows(z: np.ndarray, intercept: np.ndarray) -> bool:
+    is_finite = True
+    for i in range(len(z)):
+        for k in range(len(intercept)):
+            z[i, k] += intercept[k]
+            is_finite &= abs(z[i, k]) < np.inf
+    return is_finite
 
 
 def best_class(z: np.ndarray) -> np.ndarray:
@@ -64,7 +87,7 @@ def _argmax_of_columns(by_class: np.ndarray, highest: np.ndarray, best: np.ndarr
             best[i] = k if is_higher else best[i]
 
 
-def probabilities(z: np.ndarray, of_scores: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+def probabilities(z: np.ndarray, of_scores: OfScores) -> np.ndarray:
     """The sigmoid of one score a row, or else `of_scores`, which gets a row for each class."""
     p = sigmoid(np.array([-z, z])) if z.ndim == 1 else of_scores(np.array(z.T, order="C"))
     has_ties = np.count_nonzero(p >= (1 - _NEAR_TIE) * p.max(axis=0)) > len(z)

@@ -38,3 +38,25 @@ def test_several_targets_and_a_gap_in_a_late_block(layout):
     X[-1, 4] = np.nan
     with pytest.raises(ValueError, match=r"NaN: column 4"):
         model.predict(layout(X))
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int64, np.float32, np.longdouble])
+def test_sparse_rows_of_any_type_and_order(dtype):
+    rng = np.random.default_rng(0)
+    columns, starts = rng.integers(30, size=20_000), np.arange(0, 20_001, 5)  # with repeats
+    X = sparse.csr_array((np.ones(20_000, dtype), columns, starts), shape=(4000, 30))
+    model = LogisticRegression().fit(rng.normal(size=(60, 30)), np.arange(60) % 3)
+    found = model.decision_function(X)
+    assert found.dtype == np.float64
+    assert_allclose(found, model.coef_.T[columns].reshape(4000, 5, 3).sum(1) + model.intercept_)
+    assert_array_equal(X.indices, columns)
+
+
+@layouts
+def test_scores_that_overflow_are_refused(layout):
+    model = LogisticRegression().fit(np.eye(3), [0, 1, 2])
+    model.coef_ *= 1e10
+    X = np.ones((5000, 3))
+    X[-1, 1] = 1e305
+    with pytest.raises(ValueError, match="overflows"):
+        model.decision_function(layout(X))
