@@ -32,7 +32,7 @@ class GradientDescent:
             with np.errstate(over="ignore", invalid="ignore"):  # the caller reports divergence
                 V = point.V - self._rate * point.gradient
                 V = np.sign(V) * np.maximum(np.abs(V) - self._rate * self.objective.l1, 0)
-                self.point = self.objective.at(V)
+                self.point = self.objective.at(V, out=point.bend)
             if self._is_fixed or self.point.value <= point.value:
                 break
             self._rate /= 2

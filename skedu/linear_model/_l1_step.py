@@ -4,7 +4,7 @@ In one weight alone the model is a parabola plus ``l1 |v|``, whose minimum is th
 moved towards 0, and exactly 0 if it would cross. That is how the penalty selects features.
 """
 
-import functools
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
@@ -16,6 +16,8 @@ from skedu.linear_model._rows import column_at, shuffle, unpack
 
 #: The most weights for which the Hessian is formed.
 _MOST_WEIGHTS = 800
+#: The same for the sparse columns that are in use, once sweeps over them have stopped being quick.
+_FEW_WEIGHTS, _QUICK_SWEEPS = 300, 8
 _MOST_ROUNDS = 30
 _MOST_SWEEPS = 200
 #: Stepping past each weight's own optimum ("over-relaxation") saves about a third of the sweeps.
@@ -33,57 +35,91 @@ class L1Step:
         self._forms_hessian = n_weights <= 100 or (
             is_dense and n_weights <= min(_MOST_WEIGHTS, 4 * n_rows)
         )
-        self._progress, self._shuffler = 1.0, 1
+        self._progress, self._shuffler, self._is_slow = 1.0, 1, False
 
     def forget(self) -> None:
-        """Nothing is carried from one step to the next."""
+        """No factor is carried from one step to the next."""
 
     def __call__(self, point: Point) -> tuple[np.ndarray, float]:
         """The step, and a bound on the objective's slope along it."""
-        solve = self._with_hessian if self._forms_hessian else self._with_columns
-        V = solve(point)
+        V = _with_hessian(self._objective, point) if self._forms_hessian else self._select(point)
         step = V - point.V
         slope = np.vdot(point.gradient, step)
         slope += ((np.abs(V) - np.abs(point.V)) @ self._objective.l1).sum()
         self._progress = abs(slope) / point.value if point.value > 0 else 0.0
         return step, float(slope)
 
-    def _with_hessian(self, point: Point) -> np.ndarray:
-        """Sweeps find which weights are 0; correlated columns then need a direct solve."""
-        H, l1 = self._objective.hessian(point), np.tile(self._objective.l1, len(point.V))
-        H.flat[:: len(H) + 1] += 1e-12 * H.diagonal() + 1e-18 * (H.diagonal().max() or 1.0)
-        v, gradient = point.V.flatten(), point.gradient.flatten()
-        gained = 0.0
-        for _ in range(_MOST_ROUNDS):
-            gain = _sweep_hessian(H, l1, v, gradient, 10)
-            gain += _solve_on_support(H, l1, v, gradient)
-            gained += gain
-            if gain <= 1e-3 * gained:
-                break
-        return v.reshape(point.V.shape)
-
-    @functools.cached_property
-    def _columns(self) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
-        A = self._objective.A
-        return unpack(A.T.tocsr() if sparse.issparse(A) else np.ascontiguousarray(A.T))
-
-    def _with_columns(self, point: Point) -> np.ndarray:
-        """Follow how the scores change, so that a weight's update reads only its own column."""
-        objective, V = self._objective, point.V.copy()
-        bend, p = point.bend, None
-        if objective.n_outputs > 1:
-            bend, p = point.bend * objective.share, point.bend
+    def _select(self, point: Point) -> np.ndarray:
+        """Sweep over the columns. If that is slow and few of them matter, form their Hessian."""
         # A weight at 0 stays there unless its gradient outweighs the penalty.
-        moving = np.flatnonzero((V != 0) | (np.abs(point.gradient) > objective.l1))
-        model = point.gradient - objective.l2 * V, objective.l2, objective.l1, bend, p
-        change, mean_change, gained = np.zeros_like(bend), np.zeros(bend.shape[1]), 0.0
-        for _ in range(_MOST_SWEEPS):
-            self._shuffler = shuffle(moving, self._shuffler)
-            gain = _sweep_columns(*self._columns, *model, moving, V, change, mean_change)
+        may_move = (point.V != 0) | (np.abs(point.gradient) > self._objective.l1)
+        used = np.flatnonzero(may_move.any(axis=0))
+        n_weights = len(point.V) * len(used)
+        are_few = sparse.issparse(self._objective.A) and 0 < n_weights <= _FEW_WEIGHTS
+        if not (are_few and self._is_slow):
+            n_sweeps = _QUICK_SWEEPS if are_few else _MOST_SWEEPS
+            V, self._is_slow = self._with_columns(point, may_move, n_sweeps)
+            if not (are_few and self._is_slow):
+                return V
+        V = point.V.copy()
+        few = point._replace(V=V[:, used], gradient=point.gradient[:, used])
+        V[:, used] = _with_hessian(self._objective.on_columns(used), few)
+        return V
+
+    def _with_columns(
+        self, point: Point, may_move: np.ndarray, n_sweeps: int
+    ) -> tuple[np.ndarray, bool]:
+        """Follow how the scores change, so that a weight's update reads only its own column.
+
+        Returns the weights, and whether the sweeps ran out.
+        """
+        objective, V = self._objective, point.V.copy()
+        loss_gradient = point.gradient - objective.l2 * V
+        columns, has_intercept = unpack(objective.transposed), objective.has_free_intercept
+        moving = [np.flatnonzero(row) for row in may_move[:, : V.shape[1] - has_intercept]]
+
+        def sweep(k: int, change: np.ndarray) -> float:
+            self._shuffler = shuffle(moving[k], self._shuffler)
+            model = loss_gradient[k], objective.curvature(point, k), objective.l2, objective.l1
+            return _sweep_columns(*columns, *model, has_intercept, moving[k], V[k], change)
+
+        change, gained = np.zeros_like(point.bend), 0.0
+        for _ in range(n_sweeps):
+            gain = sweep(0, change[0]) if len(V) == 1 else _sweep_classes(sweep, point.bend, change)
             gained += gain
             if gain <= gained * min(0.05, max(self._progress**0.5 / 3, 0.003)):
-                break
-        return V
+                return V, False
+        return V, True
+
+
+def _with_hessian(objective: Objective, point: Point) -> np.ndarray:
+    """Sweeps find which weights are 0; correlated columns then need a direct solve."""
+    H, l1 = objective.hessian(point), np.tile(objective.l1, len(point.V))
+    H.flat[:: len(H) + 1] += 1e-12 * H.diagonal() + 1e-18 * (H.diagonal().max() or 1.0)
+    v, gradient = point.V.flatten(), point.gradient.flatten()
+    gained = 0.0
+    for _ in range(_MOST_ROUNDS):
+        gain = _sweep_hessian(H, l1, v, gradient, 10)
+        gain += _solve_on_support(H, l1, v, gradient)
+        gained += gain
+        if gain <= 1e-3 * gained:
+            break
+    return v.reshape(point.V.shape)
+
+
+def _sweep_classes(
+    sweep: Callable[[int, np.ndarray], float], p: np.ndarray, change: np.ndarray
+) -> float:
+    """While the others rest, a class has a two-class model in the lead of its score over theirs."""
+    gain, mean_change = 0.0, np.einsum("ki,ki->i", p, change)
+    for k in range(len(p)):
+        before = (change[k] - mean_change) / np.maximum(1 - p[k], 1e-12)
+        lead = before.copy()
+        gain += sweep(k, lead)
+        lead -= before
+        change[k] += lead
+        mean_change += p[k] * lead
+    return gain
 
 
 def _solve_on_support(H: np.ndarray, l1: np.ndarray, v: np.ndarray, gradient: np.ndarray) -> float:
@@ -137,37 +173,46 @@ def _sweep_columns(
     rows: np.ndarray | None,
     starts: np.ndarray,
     loss_gradient: np.ndarray,
+    bend: np.ndarray,
     l2: np.ndarray,
     l1: np.ndarray,
-    bend: np.ndarray,
-    p: np.ndarray | None,
+    has_intercept: bool,
     moving: np.ndarray,
-    V: np.ndarray,
+    v: np.ndarray,
     change: np.ndarray,
-    mean_change: np.ndarray,
 ) -> float:
-    """One sweep, where a row's Hessian in its scores is ``diag(bend) - outer(bend, p or 0)``."""
-    gain = 0.0
-    for weight in moving:
-        k, j = weight // V.shape[1], weight % V.shape[1]
+    """Update the `moving` weights in turn, and the scores' `change` with them; return the gain.
+
+    The intercept follows each move to its own optimum, by a `shift` of all scores. That is as
+    good as centring the column, which saves most sweeps, and it keeps the column sparse.
+    """
+    total, pull = 0.0, loss_gradient[-1]
+    for i in range(len(bend)):
+        total += bend[i]
+        pull += bend[i] * change[i]
+    per_total = 1 / (total + 1e-18) if has_intercept else 0.0
+    shift = -pull * per_total
+    gain = -0.5 * shift * pull
+    for j in moving:
         start, stop = starts[j], starts[j + 1]
-        slope, curvature = loss_gradient[k, j] + l2[j] * V[k, j], l2[j] + 1e-18
+        slope, overlap, curvature = loss_gradient[j] + l2[j] * v[j], 0.0, l2[j] + 1e-18
         for position in range(start, stop):
             i, a = column_at(rows, position, start), values[position]
-            if p is None:
-                slope += a * bend[k, i] * change[k, i]
-                curvature += a * a * bend[k, i]
-            else:
-                slope += a * bend[k, i] * (change[k, i] - mean_change[i])
-                curvature += a * a * bend[k, i] * (1 - p[k, i])
+            slope += a * bend[i] * change[i]
+            overlap += a * bend[i]
+            curvature += a * bend[i] * a
+        mean = overlap * per_total
+        slope += overlap * shift
+        curvature = max(curvature - overlap * mean, 1e-10 * curvature)
         reach = _OVERSHOOT / curvature
-        best = soft_threshold(V[k, j] - reach * slope, reach * l1[j])
-        move, V[k, j] = best - V[k, j], best
+        best = soft_threshold(v[j] - reach * slope, reach * l1[j])
+        move, v[j] = best - v[j], best
         if move:
             gain += 0.5 * curvature * move * move
+            shift -= move * mean
             for position in range(start, stop):
-                i, a = column_at(rows, position, start), values[position]
-                change[k, i] += move * a
-                if p is not None:
-                    mean_change[i] += move * a * p[k, i]
+                change[column_at(rows, position, start)] += move * values[position]
+    v[-1] += shift
+    for i in range(len(change)):
+        change[i] += shift
     return gain

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy import special
+from scipy import sparse, special
 
 from skedu._core.features import Matrix
 from skedu._core.params import (
@@ -27,7 +27,7 @@ from skedu.linear_model._base import BaseLinearClassifier, split_penalty
 from skedu.linear_model._gradient_descent import GradientDescent
 from skedu.linear_model._newton import Newton
 from skedu.linear_model._objective import Design, Objective, SoftmaxObjective
-from skedu.linear_model._scaling import Scaling, rough_moments
+from skedu.linear_model._scaling import Scaling, is_far_from_zero, rough_moments
 from skedu.linear_model._scores import probabilities
 from skedu.losses import LogLoss
 
@@ -266,8 +266,11 @@ class LogisticRegression(BaseLinearClassifier, IterativeEstimator):
             if not np.isfinite(moments).all():
                 self._refuse(X)
             floor = np.sqrt(l2 / _TYPICAL_CURVATURE) + l1
-            scaling = Scaling.of(moments, centred=self.fit_intercept, floor=floor)
-            if X.shape[1] > X.shape[0] and not l1:
+            # Newton's steps allow for the means of sparse columns, through the intercept.
+            keeps_zeros = sparse.issparse(X) and self.fit_intercept and self.solver != "gd"
+            centred = is_far_from_zero(moments) if keeps_zeros else True
+            scaling = Scaling.of(moments, centred=self.fit_intercept & centred, floor=floor)
+            if X.shape[1] > X.shape[0] and not (l1 or keeps_zeros):
                 scaling = scaling.evened(within=3)
         elif self.solver == "gd":
             scaling = Scaling.none(X.shape[1])

@@ -4,19 +4,17 @@ It needs a handful of steps whatever the units and correlations of the columns, 
 the model predicts says how far the optimum is.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import sparse
 
-from skedu.linear_model._blocks import cholesky, cholesky_solve
+from skedu.linear_model._guides import Guide, by_class, by_column, factor_of, inverse
 from skedu.linear_model._l1_step import L1Step
 from skedu.linear_model._objective import Objective, Point, work_of_gram
 
-Solver = Callable[[np.ndarray], np.ndarray]
-
 #: The most numbers in a stored Hessian, unless the data hold more.
-_LARGEST_HESSIAN = 2**22
+_LARGEST_HESSIAN = 2**23
+#: The same for one that spans all classes, which a Hessian for each can stand in for.
+_LARGEST_JOINT_HESSIAN = 2**16
 _MOST_PRODUCTS = 500
 _MOST_FAILURES = 10
 #: A search that has factorised H more often than this is slow.
@@ -89,22 +87,23 @@ class Newton:
         if self.length != 1:
             self._direction.forget()
         self.converged = self.point.value <= self._negligible
-        if self.point is start:
+        if self.length == 0:
             self._n_failures += 1
             self.converged = -slope / 2 <= 1e-10 * start.value or start.value <= 1e-10
             self.stuck = not self.converged and self._n_failures > _MOST_FAILURES
             if not self.done:
                 # A row exactly on a hinge's corner blocks the step, unseen by H. Push it inside.
-                self.point = self.objective.at(start.V * (1 - 1e-9))
+                self.point = self.objective.at(start.V * (1 - 1e-9), out=start.bend)
 
     def _take_last_step(self, direction: np.ndarray) -> None:
-        start, last = self.point, self.objective.at(self.point.V + direction)
+        start, was_bent = self.point, self.point.bend > 0
+        last = self.objective.at(start.V + direction, out=start.bend)
         self._n_small_steps += 1
         self.converged = True
         if last.value <= start.value * (1 + 1e-14):
             # A row that has crossed a hinge's corner changes H, which may free a longer step.
             if start.value < _SMALL_OBJECTIVE and self._n_small_steps < 3:
-                self.converged = np.array_equal(last.bend > 0, start.bend > 0)
+                self.converged = np.array_equal(last.bend > 0, was_bent)
             self.point = last
             self._direction.forget()
 
@@ -119,7 +118,7 @@ def _search_line(
     best, short, short_slope = start, 0.0, slope
     long, length = (1.0 if objective.has_l1 else np.inf), 1.0
     for _ in range(60):
-        trial = objective.at(start.V + length * direction)
+        trial = objective.at(start.V + length * direction, out=start.bend)
         rise = trial.value - best.value
         if rise < 0 and trial.value - start.value <= 1e-4 * length * slope:
             best, short = trial, length
@@ -134,7 +133,7 @@ def _search_line(
             length = short + (long - short) * min(max(share, 0.1), 0.5)
             if long - short <= 0.01 * short or (short >= 1 and short_slope >= 0.6 * slope):
                 break
-    return best, short
+    return best if best is trial else objective.at(best.V, out=start.bend), short
 
 
 class SmoothStep:
@@ -146,22 +145,25 @@ class SmoothStep:
 
     def __init__(self, objective: Objective) -> None:
         self._objective = objective
-        self._guide: Solver | None = None
+        self._guide: Guide | None = None
         self._n_products = self._n_factors = 0
         #: The gain of the last step, if its factor may be good for another.
         self._gain = 0.0
         self._progress = 1.0
 
         width, n_outputs = objective.A.shape[1], objective.n_outputs
-        room = max(_LARGEST_HESSIAN, objective.A.size)
+        room = max(_LARGEST_JOINT_HESSIAN, objective.A.size // 8)  # forming it takes several copies
         self._is_whole = n_outputs == 1 or (n_outputs * width) ** 2 <= room
-        self._price = self._price_of_factor() if n_outputs * width**2 <= 2 * room else np.inf
+        fits = n_outputs * width**2 <= max(_LARGEST_HESSIAN, 2 * objective.A.size)
+        self._price = self._price_of_factor() if fits else np.inf
+        self._goes_by_column = sparse.issparse(objective.A) and objective.has_free_intercept
 
     def _price_of_factor(self) -> float:
         """Roughly how many products with H take as long as forming and factorising it."""
         A, n_outputs = self._objective.A, self._objective.n_outputs
         n_rows, width = A.shape
-        size, n_factors = (n_outputs * width, 1) if self._is_whole else (width, n_outputs)
+        # Factors for single classes count double: they are small, and only ever a guide.
+        size, n_factors = (n_outputs * width, 1) if self._is_whole else (width, 2 * n_outputs)
         factor = n_factors * (min(work_of_gram(A, size // width)) + size**3 / 50 + 4 * size**2)
         per_value = 2 * n_outputs if sparse.issparse(A) else 0.4 + n_outputs / 12
         return factor / (A.size * per_value + 2 * n_rows * n_outputs + 30_000)
@@ -169,7 +171,7 @@ class SmoothStep:
     def borrow_hessian(self, objective: Objective, point: Point) -> None:
         """Try the Hessian of a similar objective first."""
         if self._is_whole and np.isfinite(self._price):
-            self._guide, self._gain = _inverse(_factor(objective.hessian(point))), np.inf
+            self._guide, self._gain = inverse(factor_of(objective.hessian(point))), np.inf
 
     def forget(self) -> None:
         """Trust the last factor as a guide only."""
@@ -185,6 +187,8 @@ class SmoothStep:
             if not np.vdot(step, downhill) < self._gain / 10:
                 step, self._gain = None, 0.0
         if step is None and self._n_products + 3 < self._price:
+            if self._goes_by_column:
+                self._guide = by_column(self._objective, point)
             step = self._conjugate_gradients(point)
             if self._is_whole and self._n_products > self._price:
                 step = None
@@ -198,14 +202,12 @@ class SmoothStep:
         return step, -gain
 
     def _factorise(self, point: Point) -> None:
-        objective, self._n_products = self._objective, 0
+        self._n_products, self._goes_by_column = 0, False
         self._guide = None  # frees the last factor
         if self._is_whole:
-            self._guide = _inverse(self._whole_factor(point))
-        else:  # too large: ignore how the classes interact
-            hessians = map(objective.hessian_of_output, objective.curvatures(point))
-            each = [_inverse(_factor(hessian)) for hessian in hessians]
-            self._guide = lambda R: np.array([solve(r) for solve, r in zip(each, R, strict=True)])
+            self._guide = inverse(self._whole_factor(point))
+        else:
+            self._guide = by_class(self._objective, point)
 
     def _whole_factor(self, point: Point) -> np.ndarray:
         """Cholesky's, unless the search is slow because H cannot tell columns apart.
@@ -213,7 +215,7 @@ class SmoothStep:
         That happens with high powers of one column. QR resolves them, in several times the time.
         """
         objective, hessian = self._objective, self._objective.hessian(point)
-        factor, diagonal = _factor(hessian), hessian.diagonal()
+        factor, diagonal = factor_of(hessian), hessian.diagonal()
         self._n_factors += 1
         may_retry = self._n_factors > _USUAL_FACTORS and objective.n_outputs == 1
         if may_retry and objective.l2.any() and (factor.diagonal() ** 2 < 1e-10 * diagonal).any():
@@ -247,19 +249,3 @@ class SmoothStep:
             error, earlier = np.vdot(residual, guided), error
             search = guided + error / earlier * search
         return step
-
-
-def _factor(hessian: np.ndarray) -> np.ndarray:
-    """Cholesky's factor of H, with a little added where it is singular."""
-    diagonal = hessian.diagonal().copy()
-    size = diagonal + 1e-12 * (diagonal.max() or 1.0)
-    for share in (1e-13, 1e-10, 1e-7, 1e-4, 1.0):
-        hessian.flat[:: len(hessian) + 1] = diagonal + share * size
-        if (factor := cholesky(hessian)) is not None:
-            return factor
-    raise ValueError("The curvature of the loss overflows float64. Rescale X or the weights.")
-
-
-def _inverse(factor: np.ndarray) -> Solver:
-    """Multiplication by the inverse of ``factor' factor``."""
-    return lambda right: cholesky_solve(factor, right.ravel()).reshape(right.shape)

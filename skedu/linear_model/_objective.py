@@ -5,6 +5,7 @@ output, the objective is ``sum(share * loss(y, A V')) + sum(l2 V**2 / 2 + l1 |V|
 """
 
 import copy
+import functools
 import itertools
 from typing import Any, NamedTuple
 
@@ -25,6 +26,7 @@ from skedu.linear_model._blocks import (
     sparse_gram,
     take_rows,
 )
+from skedu.linear_model._rows import unpack
 from skedu.linear_model._scaling import Scaling
 from skedu.losses import LogLoss, SoftmaxLogLoss
 
@@ -66,6 +68,8 @@ class Design:
         self.A, self.row_sizes = scaling.apply(X, self._constant)
         self.is_finite = bool(np.isfinite(self.row_sizes).all())
         self.scaling = scaling
+        #: Whether A ends in a column of ones, whose weight has no penalty.
+        self.has_free_intercept = bool(bias == np.inf and constant == 1)
         per_unit = np.append(1 / scaling.scale, [self._constant / bias] if bias else [])
         self.l2, self.l1 = (np.sqrt(l2) * per_unit) ** 2, l1 * per_unit
 
@@ -87,7 +91,7 @@ class Objective:
     def __init__(self, design: Design, y: np.ndarray, share: np.ndarray, loss: Any) -> None:
         self.A, self.l2, self.l1 = design.A, design.l2, design.l1
         self.y, self.share, self.loss = y, share, loss
-        self.has_l1 = bool(self.l1.any())
+        self.has_l1, self.has_free_intercept = bool(self.l1.any()), design.has_free_intercept
         self.blocks = cut_into_blocks(self.A, self.n_outputs)
 
     def on_rows(self, rows: np.ndarray) -> "Objective":
@@ -98,9 +102,26 @@ class Objective:
         sample.blocks = cut_into_blocks(sample.A, self.n_outputs)
         return sample
 
-    def at(self, V: np.ndarray) -> Point:
-        """The value and the gradient, in one pass over the rows."""
-        bend = np.empty((self.n_outputs, len(self.y)))
+    @functools.cached_property
+    def transposed(self) -> Matrix:
+        """A copy of ``A.T``, in which the values of each column of A lie together."""
+        return _transposed_copy(self.A)
+
+    def on_columns(self, columns: np.ndarray) -> "Objective":
+        """The objective in the weights of these columns, if all others are 0."""
+        part = copy.copy(self)
+        part.transposed = self.transposed[columns]
+        part.A = _transposed_copy(part.transposed)
+        part.l2, part.l1 = self.l2[columns], self.l1[columns]
+        part.blocks = cut_into_blocks(part.A, self.n_outputs)
+        return part
+
+    def at(self, V: np.ndarray, out: np.ndarray | None = None) -> Point:
+        """The value and the gradient, in one pass over the rows.
+
+        With many classes `bend` outweighs the data, so an earlier one can be given as `out`.
+        """
+        bend = np.empty((self.n_outputs, len(self.y))) if out is None else out
 
         def of_block(block: Block) -> tuple[float, np.ndarray]:
             with np.errstate(over="ignore", invalid="ignore"):  # the line search rejects those
@@ -148,19 +169,26 @@ class Objective:
         """``H D``, without forming H."""
         return gram_product(self.blocks, point.bend[0], D) + self.l2 * D
 
-    def curvatures(self, point: Point) -> np.ndarray:
-        """The second derivative of each row's weighted loss in each of its scores."""
-        return point.bend
+    def curvature(self, point: Point, k: int) -> np.ndarray:
+        """The second derivative of each row's weighted loss in its score for output k."""
+        return point.bend[k]
 
     def hessian(self, point: Point) -> np.ndarray:
         """``A' diag(curvature) A + diag(l2)``."""
         return self.hessian_of_output(point.bend[0])
 
     def hessian_of_output(self, curvature: np.ndarray) -> np.ndarray:
-        """The Hessian in one output's weights, given its row of `curvatures`."""
+        """The Hessian in one output's weights, given its `curvature`."""
         hessian = weighted_gram(self.A, curvature, np.ones((1, len(curvature))))
         hessian.flat[:: len(hessian) + 1] += self.l2
         return hessian
+
+    def column_sums(self, point: Point) -> np.ndarray:
+        """For each output, ``curvature @ A`` and ``curvature @ A**2``."""
+        sums, rows = np.zeros((2, *point.V.shape)), unpack(self.A)
+        for k in range(self.n_outputs):
+            _add_rows_and_squares(*rows, self.curvature(point, k), sums[0, k], sums[1, k])
+        return sums
 
     def root_of_hessian(self, point: Point, extra: np.ndarray) -> np.ndarray:
         """A triangle with ``R'R = H + diag(extra)``, by QR, which keeps digits that H loses."""
@@ -185,7 +213,7 @@ class SoftmaxObjective(Objective):
     def _terms(self, rows: slice, Z: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         y, share = self.y[rows], self.share[rows]
         value, p = self.loss.value_and_probabilities(y, Z.T)
-        slope = p.T * share
+        slope = np.multiply(p.T, share, out=Z)
         slope[y, np.arange(len(y))] -= share
         return share @ value, slope, p.T
 
@@ -199,8 +227,8 @@ class SoftmaxObjective(Objective):
 
         return add_up(of_block, self.blocks, D.size) + self.l2 * D
 
-    def curvatures(self, point: Point) -> np.ndarray:
-        return self.share * point.bend * (1 - point.bend)
+    def curvature(self, point: Point, k: int) -> np.ndarray:
+        return self.share * point.bend[k] * (1 - point.bend[k])
 
     def hessian(self, point: Point) -> np.ndarray:
         n_classes, width = point.V.shape
@@ -227,6 +255,10 @@ def _scores(block: Block, V: np.ndarray) -> np.ndarray:
 def _pull_back(block: Block, slope: np.ndarray) -> np.ndarray:
     """The chain rule: from slopes in the scores to slopes in the weights."""
     return slope @ block.A if isinstance(block.A, np.ndarray) else (block.transposed @ slope.T).T
+
+
+def _transposed_copy(A: Matrix) -> Matrix:
+    return A.T.tocsr() if sparse.issparse(A) else np.ascontiguousarray(A.T)
 
 
 def _dense_rows(A: Matrix, rows: slice) -> np.ndarray:
@@ -259,6 +291,22 @@ def weighted_gram(A: Matrix, weight: np.ndarray, factors: np.ndarray) -> np.ndar
     # With many classes, a block of G can outweigh A.
     parts = gram_blocks(A.shape[0], width, tallness=2 if len(factors) == 1 else 1)
     return add_up(of_rows, parts, width**2)
+
+
+@jit(borrows=True)
+def _add_rows_and_squares(
+    values: np.ndarray,
+    columns: np.ndarray,
+    starts: np.ndarray,
+    weight: np.ndarray,
+    sums: np.ndarray,
+    squares: np.ndarray,
+) -> None:
+    for i in range(len(weight)):
+        for position in range(starts[i], starts[i + 1]):
+            j, a = columns[position], values[position]
+            sums[j] += weight[i] * a
+            squares[j] += weight[i] * a * a
 
 
 @jit

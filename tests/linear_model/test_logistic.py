@@ -9,6 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import scale
 
 from skedu.linear_model import LogisticRegression
+from skedu.linear_model._guides import by_column
 from skedu.linear_model._objective import (
     Design,
     Objective,
@@ -71,6 +72,59 @@ def test_optimum_on_sparse_data(l1_ratio, n_classes):
     model = LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
     assert optimality_error(model, X, y, l1_ratio) < 1e-4
     assert (model.coef_ == 0).mean() > 0.5 or not l1_ratio
+
+
+def word_counts(n_classes):
+    """Frequent words, rare ones, and phrases whose words nearly always come together."""
+    rng = np.random.default_rng(0)
+    y = rng.integers(n_classes, size=900)
+    words = (2000 ** rng.random((900, 15))).astype(int) + y[:, None] * (rng.random((900, 15)) < 0.2)
+    X = np.zeros((900, 2010))
+    np.add.at(X, (np.arange(900)[:, None], words), 1)
+    return sparse.csr_array(np.c_[X, X[:, 1:9] + (rng.random((900, 8)) < 0.005)]), y
+
+
+@pytest.mark.parametrize("l1_ratio", [0.0, 0.5, 1.0])
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("offset", [0.0, 1e6])
+def test_optimum_on_word_counts(l1_ratio, n_classes, offset):
+    X, y = word_counts(n_classes)
+    X = sparse.hstack([X, offset + X.sum(axis=1)[:, None] % 7]).tocsr()
+    model = LogisticRegression(l1_ratio=l1_ratio).fit(X, y)
+    assert optimality_error(model, X, y, l1_ratio) < 1e-4
+
+
+@pytest.mark.parametrize("l1_ratio", [0.0, 1.0])
+def test_word_counts_without_an_intercept_match_scikit_learn(l1_ratio):
+    X, y = word_counts(2)
+    X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)
+    options = {"C": 0.3, "l1_ratio": l1_ratio, "fit_intercept": False, "solver": "liblinear"}
+    expected = reference.LogisticRegression(tol=1e-8, max_iter=9000, random_state=0, **options)
+    model = LogisticRegression(**options).fit(X, y)
+    assert_allclose(model.predict_proba(X), expected.fit(X, y).predict_proba(X), atol=1e-3)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_the_guide_by_column_is_exact_but_for_how_centred_columns_interact(n_classes):
+    X, y = word_counts(n_classes)
+    X, share = X[:, 1:101], np.full(900, 1 / 900)
+    design = Design(X, Scaling.none(100), 0.01, 0.0, np.inf)
+    objective = Objective(design, y, share, LogLoss())
+    if n_classes > 2:
+        objective = SoftmaxObjective(design, y, share, n_classes)
+    V, R = np.random.default_rng(0).normal(0, 0.3, (2, objective.n_outputs, 101))
+    point, X = objective.at(V), X.toarray()
+    for k, step in enumerate(by_column(objective, point)(R)):
+        curvature = objective.curvature(point, k)
+        mean = np.r_[np.average(X, 0, curvature), 1]
+        spread = np.r_[curvature @ (X - mean[:-1]) ** 2 + 0.01, 0]
+        H = np.diag(spread) + curvature.sum() * np.outer(mean, mean)
+        assert_allclose(H @ step, R[k], atol=1e-4)
+
+
+def test_many_separable_classes_without_a_penalty():
+    X, y = load_digits(return_X_y=True)
+    assert LogisticRegression(penalty=None).fit(X, y).history_["loss"][-1] < 1e-8 * len(y)
 
 
 def test_raw_digits():
