@@ -1,13 +1,18 @@
-"""Parts for a row's cases: models by name, data in other forms, and other calls to time."""
+"""Parts for a row's cases: models by name, and calls to time."""
 
 import functools
 import importlib
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
+from sklearn.base import is_classifier
 
-from benchmarks.data import Dataset, Split
-from benchmarks.harness import SKEDU, SKLEARN, Case, fit
+from benchmarks.harness import SKEDU, SKLEARN, Case, fit, predict
+
+INTELEX, LIGHTGBM, XGBOOST = "scikit-learn-intelex", "LightGBM", "XGBoost"
+HISTOGRAM = "HistGradientBoosting"
+PACKAGES = {SKEDU: "skedu", SKLEARN: "sklearn", INTELEX: "sklearnex"}
+PREDICTING = {"prepare": fit, "timed": predict}
 
 
 def build(package, path, *args, **options):
@@ -17,12 +22,32 @@ def build(package, path, *args, **options):
     return model.set_params(random_state=0) if "random_state" in model.get_params() else model
 
 
+def rivals(path, peers=(SKLEARN,), **options):
+    """A maker of the estimator at `path` for skedu and for each peer."""
+    return {
+        library: functools.partial(build, PACKAGES[library], path, **options)
+        for library in (SKEDU, *peers)
+    }
+
+
+def boosters(kind, n_rounds, n_leaves):
+    """The same trees in every library: best first, on 255 bins, with a rate of 0.1."""
+    common = {"n_estimators": n_rounds, "learning_rate": 0.1}
+    size = {"max_depth": None, "max_leaf_nodes": n_leaves, "min_samples_leaf": 20}
+    best_first = {"max_depth": 0, "max_leaves": n_leaves, "grow_policy": "lossguide"}
+    rounds = {"max_iter": n_rounds, "early_stopping": False}
+    maker = functools.partial(functools.partial, build)
+    return {
+        SKEDU: maker("skedu", f"ensemble.GradientBoosting{kind}", max_bins=255, **common, **size),
+        LIGHTGBM: maker("lightgbm", f"LGBM{kind}", num_leaves=n_leaves, verbose=-1, **common),
+        XGBOOST: maker("xgboost", f"XGB{kind}", **common, **best_first),
+        HISTOGRAM: maker("sklearn", f"ensemble.{HISTOGRAM}{kind}", **rounds, **size),
+    }
+
+
 def namesakes(path, dataset, note="", how=None, **options):
     """The estimator at `path` in both libraries. `how` holds further fields of the case."""
-    models = {
-        library: functools.partial(build, package, path, **options)
-        for library, package in {SKEDU: "skedu", SKLEARN: "sklearn"}.items()
-    }
+    models = rivals(path, **options)
     return Case(f"{path.partition('.')[2]} {note}".strip(), dataset, models, **how or {})
 
 
@@ -40,7 +65,7 @@ def streaming(chunk_size, n_chunks=20):
     """Time `partial_fit` on the first chunks of the training rows."""
 
     def timed(model, data):
-        classes = {} if data.y.dtype.kind == "f" else {"classes": np.unique(data.y)}
+        classes = {"classes": np.unique(data.y)} if is_classifier(model) else {}
         for start in range(0, min(n_chunks * chunk_size, len(data.y)), chunk_size):
             rows = slice(start, start + chunk_size)
             model.partial_fit(data.X[rows], data.y[rows], **classes)
@@ -48,19 +73,17 @@ def streaming(chunk_size, n_chunks=20):
     return {"timed": timed}
 
 
-def changed(dataset, note, change):
-    """The data set with ``change(X)`` for X."""
-
-    def load(folder, seed):
-        X, y, X_test, y_test = dataset.load(folder, seed)
-        return Split(change(X), y, change(X_test), y_test)
-
-    return Dataset(f"{dataset.name}, {note}" if note else dataset.name, load, dataset.real)
+def fit_and_predict(model, data):
+    model.fit(data.X, data.y).predict(data.X_test)
 
 
-def as_float32(dataset):
-    return changed(dataset, "float32", lambda X: X.astype(np.float32))
+def predict_rows_singly(model, data):
+    for i in range(20):
+        model.predict(data.X_test[i : i + 1])
 
 
-def as_frame(dataset):
-    return changed(dataset, "DataFrame", lambda X: pd.DataFrame(X).add_prefix("x"))
+def weighted(case):
+    def fit_with_weights(model, data):
+        model.fit(data.X, data.y, sample_weight=0.5 + np.arange(len(data.y)) % 7 / 4)
+
+    return replace(case, label=f"{case.label} with weights", timed=fit_with_weights)

@@ -9,16 +9,24 @@ from scipy import sparse
 from sklearn.metrics import precision_recall_curve
 
 from benchmarks.data import Dataset, Split, classification, real, regression, split
-from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit, predict
-from benchmarks.rows._cases import as_float32, as_frame, build, calling, changed
+from benchmarks.harness import SKEDU, SKLEARN, Case, Row
+from benchmarks.rows._cases import (
+    HISTOGRAM,
+    INTELEX,
+    LIGHTGBM,
+    PACKAGES,
+    PREDICTING,
+    XGBOOST,
+    boosters,
+    build,
+    calling,
+)
+from benchmarks.rows._forms import as_float32, as_frame, changed
 
-INTELEX, LIGHTGBM, XGBOOST = "scikit-learn-intelex", "LightGBM", "XGBoost"
-HISTOGRAM, ONE_BOOSTER = "HistGradientBoosting", "one booster"
-PACKAGES = {SKEDU: "skedu", SKLEARN: "sklearn", INTELEX: "sklearnex"}
+ONE_BOOSTER = "one booster"
 
 MAGIC, LETTER = real("magic", 8000, scale=True), real("letter", 8000)
 HOUSING = real("california_housing", 8000, scale=True)
-PREDICTING = {"prepare": fit, "timed": predict}
 
 
 def case(name, dataset, members=(), note="", *, same=False, peers=(SKLEARN,), how=None, **options):
@@ -93,17 +101,7 @@ def cascade_case(dataset):
 
 
 def booster_case(dataset, n_leaves):
-    """A hundred trees of one size, grown best first on 255 bins."""
-    size = {"max_depth": None, "max_leaf_nodes": n_leaves, "min_samples_leaf": 20}
-    best_first = {"max_depth": 0, "max_leaves": n_leaves, "grow_policy": "lossguide"}
-    models = {
-        SKEDU: lambda: build("skedu", "ensemble.GradientBoostingClassifier", max_bins=255, **size),
-        LIGHTGBM: lambda: build("lightgbm", "LGBMClassifier", num_leaves=n_leaves, verbose=-1),
-        XGBOOST: lambda: build("xgboost", "XGBClassifier", learning_rate=0.1, **best_first),
-        HISTOGRAM: lambda: build(
-            "sklearn", f"ensemble.{HISTOGRAM}Classifier", early_stopping=False, **size
-        ),
-    }
+    models = boosters("Classifier", 100, n_leaves)
     label = f"GradientBoostingClassifier, {n_leaves} leaves"
     return Case(label, dataset, models, tolerance=0.01, **PREDICTING)
 

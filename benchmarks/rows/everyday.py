@@ -1,7 +1,6 @@
 """Small jobs, where overhead decides: searches on 150 rows, one prediction, a whole script."""
 
 import functools
-import importlib
 import os
 import subprocess
 import sys
@@ -14,8 +13,13 @@ from sklearn.utils import shuffle
 
 from benchmarks.data import Dataset, Split, classification, real
 from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit
+from benchmarks.rows._cases import (
+    PACKAGES,
+    build,
+    predict_rows_singly,
+    rivals,
+)
 
-PACKAGES = {SKEDU: "skedu", SKLEARN: "sklearn"}
 #: Each namesake that needs no members, and a grid for it.
 GRIDS = {
     "linear_model.LinearRegression": {"fit_intercept": [True, False]},
@@ -46,18 +50,8 @@ KERNEL_MACHINES = ["svm.SVC", "svm.SVR"]
 FORESTS = ["ensemble.RandomForestClassifier", "ensemble.ExtraTreesRegressor"]
 
 
-def model(library, path):
-    module, name = path.split(".")
-    estimator = getattr(importlib.import_module(f"{PACKAGES[library]}.{module}"), name)()
-    return (
-        estimator.set_params(random_state=0)
-        if "random_state" in estimator.get_params()
-        else estimator
-    )
-
-
-def rivals(make, path):
-    return {library: functools.partial(make, library, path) for library in PACKAGES}
+def in_both(make, path):
+    return {library: functools.partial(make, library, path) for library in (SKEDU, SKLEARN)}
 
 
 def shipped(name, positive=False):
@@ -70,7 +64,7 @@ def shipped(name, positive=False):
 
 
 def search(library, path):
-    return GridSearchCV(model(library, path), GRIDS[path], cv=KFold(5))
+    return GridSearchCV(build(PACKAGES[library], path), GRIDS[path], cv=KFold(5))
 
 
 def search_cases(paths):
@@ -79,7 +73,7 @@ def search_cases(paths):
         Case(
             path.split(".")[1],
             shipped(name, positive="Multinomial" in path),
-            rivals(search, path),
+            in_both(search, path),
             quality=lambda search, data: search.best_score_,
             tolerance=0.03,
         )
@@ -88,17 +82,12 @@ def search_cases(paths):
     ]
 
 
-def predict_rows_singly(model, data):
-    for i in range(20):
-        model.predict(data.X_test[i : i + 1])
-
-
 def one_row_cases(paths, sets):
     return [
         Case(
             path.split(".")[1],
             dataset,
-            rivals(model, path),
+            rivals(path),
             predict_rows_singly,
             fit,
             tolerance=0.03,
@@ -177,7 +166,7 @@ ROWS = [
         "start-warm",
         "A whole script that fits iris",
         {SKLEARN: 0.67},
-        [script_case(path, rivals(script, path)) for path in ONE_OF_EACH_FAMILY],
+        [script_case(path, in_both(script, path)) for path in ONE_OF_EACH_FAMILY],
         floor=0.67,
     ),
     Row(

@@ -1,81 +1,27 @@
 """Linear models, with default parameters. Descent runs the same number of epochs on both sides."""
 
 import functools
-import importlib
 from dataclasses import replace
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.feature_extraction.text import TfidfTransformer
-from sklearn.preprocessing import OneHotEncoder
 
-from benchmarks.data import Dataset, Split, classification, real, regression
-from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit
-from benchmarks.rows.naive_bayes import DOCUMENTS, SMS, load_documents
+from benchmarks.data import classification, real, regression
+from benchmarks.harness import SKLEARN, Case, Row, fit
+from benchmarks.rows._cases import (
+    INTELEX,
+    rivals,
+    streaming,
+    weighted,
+)
+from benchmarks.rows._forms import as_float32, as_frame, one_hot, tfidf, with_many_targets
+from benchmarks.rows._texts import DOCUMENTS, SMS, load_documents
 
-INTELEX = "scikit-learn-intelex"
-PACKAGES = {SKEDU: "skedu", SKLEARN: "sklearn", INTELEX: "sklearnex"}
 TEN_EPOCHS = {"max_iter": 10, "tol": None, "random_state": 0}
 
 
-def tfidf(counts):
-    def load(folder, seed):
-        X, y, X_test, y_test = counts.load(folder, seed)
-        weighting = TfidfTransformer().fit(X)
-        labels = np.unique(y)
-        return Split(
-            weighting.transform(X),
-            labels.searchsorted(y),
-            weighting.transform(X_test),
-            labels.searchsorted(y_test),
-        )
-
-    return Dataset(f"TF-IDF of {counts.name}", load, counts.real)
-
-
-def one_hot(dataset):
-    """A sparse column for each of the 60 commonest values in each column."""
-
-    def load(folder, seed):
-        X, y, X_test, y_test = dataset.load(folder, seed)
-        encoder = OneHotEncoder(max_categories=60, handle_unknown="ignore").fit(X)
-        return Split(encoder.transform(X), y, encoder.transform(X_test), y_test)
-
-    return Dataset(f"one-hot {dataset.name}", load, dataset.real)
-
-
-def held_as(form, dataset):
-    """The same rows as float32, or as a pandas table, whose columns lie together in memory."""
-
-    def convert(X):
-        if form == "float32":
-            return X.astype(np.float32)
-        return importlib.import_module("pandas").DataFrame(X).add_prefix("x")
-
-    def load(folder, seed):
-        X, y, X_test, y_test = dataset.load(folder, seed)
-        return Split(convert(X), y, convert(X_test), y_test)
-
-    return Dataset(f"{dataset.name} as {form}", load, dataset.real)
-
-
-def with_many_targets(dataset, n_targets):
-    def load(folder, seed):
-        X, y, X_test, y_test = dataset.load(folder, seed)
-        mix = np.random.default_rng(seed).normal(size=(X.shape[1], n_targets))
-        return Split(X, y[:, None] + X @ mix, X_test, y_test[:, None] + X_test @ mix)
-
-    return Dataset(f"{dataset.name} with {n_targets} targets", load, dataset.real)
-
-
 def case(path, dataset, peers=(SKLEARN,), tolerance=0.005, **options):
-    module, name = path.split(".")
-
-    def maker(package):
-        return lambda: getattr(importlib.import_module(f"{package}.{module}"), name)(**options)
-
-    models = {library: maker(PACKAGES[library]) for library in (SKEDU, *peers)}
-    return Case(name, dataset, models, tolerance=tolerance)
+    return Case(path.split(".")[1], dataset, rivals(path, peers, **options), tolerance=tolerance)
 
 
 def log_descent_objective(model, data):
@@ -107,27 +53,14 @@ def perceptron(dataset):
     return replace(descent("Perceptron", dataset), quality=mean_score, tolerance=0.02)
 
 
-def weighted(case):
-    def fit_with_weights(model, data):
-        model.fit(data.X, data.y, sample_weight=0.5 + np.arange(len(data.y)) % 7 / 4)
-
-    return replace(case, label=f"{case.label} with weights", timed=fit_with_weights)
-
-
 def with_options(name, dataset, **options):
     label = f"{name}({', '.join(f'{key}={value!r}' for key, value in options.items())})"
     return replace(case(f"linear_model.{name}", dataset, **options), label=label)
 
 
 def streamed(name, dataset, n_rows):
-    def fit_in_chunks(model, data):
-        known = {"classes": np.unique(data.y)} if name == "SGDClassifier" else {}
-        for start in range(0, len(data.y), n_rows)[:300]:
-            rows = slice(start, start + n_rows)
-            model.partial_fit(data.X[rows], data.y[rows], **known)
-
-    whole = case(f"linear_model.{name}", dataset, tolerance=0.01, random_state=0)
-    return replace(whole, label=f"{name} in chunks of {n_rows}", timed=fit_in_chunks)
+    whole = case(f"linear_model.{name}", dataset, tolerance=0.01)
+    return replace(whole, label=f"{name} in chunks of {n_rows}", **streaming(n_rows, 300))
 
 
 def in_bulk(method, case):
@@ -208,14 +141,14 @@ ROWS = [
         "Linear models' fit on other kinds of input",
         {SKLEARN: 2},
         [
-            case("linear_model.Ridge", held_as("DataFrame", TARGETS)),
-            case("linear_model.Ridge", held_as("float32", TARGETS)),
+            case("linear_model.Ridge", as_frame(TARGETS)),
+            case("linear_model.Ridge", as_float32(TARGETS)),
             case("linear_model.Ridge", with_many_targets(regression(5_000, 50), 200)),
             case("linear_model.LinearRegression", regression(500, 5_000)),
             weighted(case("linear_model.LinearRegression", DIAMONDS)),
             weighted(case("linear_model.LogisticRegression", ADULT)),
             case("linear_model.LogisticRegression", classification(5_000, 40, 50)),
-            descent("SGDClassifier", held_as("DataFrame", TABLE)),
+            descent("SGDClassifier", as_frame(TABLE)),
             case("svm.LinearSVC", classification(300, 200), tolerance=0.01),
         ],
     ),
@@ -268,12 +201,12 @@ ROWS = [
         "Linear models' predictions for all training rows",
         {SKLEARN: 1},
         [
-            in_bulk("predict", case("linear_model.Ridge", held_as("DataFrame", TARGETS))),
-            in_bulk("predict", case("linear_model.Ridge", held_as("float32", TARGETS))),
+            in_bulk("predict", case("linear_model.Ridge", as_frame(TARGETS))),
+            in_bulk("predict", case("linear_model.Ridge", as_float32(TARGETS))),
             in_bulk("decision_function", case("svm.LinearSVC", tfidf(SMS))),
             in_bulk("predict_proba", case("linear_model.LogisticRegression", ADULT)),
             in_bulk("predict_proba", case("linear_model.LogisticRegression", LETTER)),
-            in_bulk("predict", case("linear_model.LogisticRegression", held_as("float32", LETTER))),
+            in_bulk("predict", case("linear_model.LogisticRegression", as_float32(LETTER))),
         ],
     ),
 ]

@@ -3,34 +3,17 @@
 import functools
 
 import numpy as np
-from scipy import sparse
 
 from benchmarks.data import Dataset, classification, real, split
 from benchmarks.harness import SKLEARN, Row
-from benchmarks.rows._cases import as_float32, as_frame, calling, namesakes, streaming
-
-
-def fit_and_predict(model, data):
-    model.fit(data.X, data.y).predict(data.X_test)
-
-
-def load_sms(folder, seed):
-    import pandas as pd
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    sms = pd.read_csv(folder / "sms_spam.tsv", sep="\t", header=None, quoting=3)
-    sms = sms.sample(frac=1, random_state=seed)
-    return split(CountVectorizer().fit_transform(sms[1]), sms[0].to_numpy())
-
-
-def load_documents(folder, seed, n_rows=50_000, n_words=30_000, length=80, n_classes=10):
-    """Words of Zipf-like frequency, a tenth of them shifted by the class."""
-    rng = np.random.default_rng(seed)
-    y = rng.integers(0, n_classes, n_rows)
-    words = (n_words ** rng.random((n_rows, length))).astype(int)
-    words = (words + 100 * y[:, None] * (rng.random(words.shape) < 0.1)) % n_words
-    cells = np.arange(n_rows).repeat(length), words.ravel()
-    return split(sparse.csr_matrix((np.ones(words.size), cells), shape=(n_rows, n_words)), y)
+from benchmarks.rows._cases import (
+    calling,
+    fit_and_predict,
+    namesakes,
+    streaming,
+)
+from benchmarks.rows._forms import as_float32, as_frame
+from benchmarks.rows._texts import DOCUMENTS, SMS, load_documents
 
 
 def load_survey(folder, seed, n_rows=100_000, n_columns=30):
@@ -40,8 +23,6 @@ def load_survey(folder, seed, n_rows=100_000, n_columns=30):
     return split(rng.binomial(7, rng.uniform(0.4, 0.6, (3, n_columns))[y]), y)
 
 
-SMS = Dataset("sms_spam", load_sms, real=True)
-DOCUMENTS = Dataset("synthetic sparse documents", load_documents)
 TOPICS = Dataset(
     "synthetic sparse documents, 100 classes",
     functools.partial(load_documents, n_rows=12_500, n_words=20_000, n_classes=100),

@@ -1,16 +1,20 @@
 """k-nearest neighbours: the time to predict, with k = 5 unless a case says otherwise."""
 
-import importlib
-
 import numpy as np
 
 from benchmarks.data import Dataset, classification, real, regression, split
-from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit, predict
-from benchmarks.rows._cases import as_float32, calling, namesakes
-from benchmarks.rows.naive_bayes import SMS, fit_and_predict
+from benchmarks.harness import SKLEARN, Case, Row, fit, predict
+from benchmarks.rows._cases import (
+    INTELEX,
+    calling,
+    fit_and_predict,
+    namesakes,
+    rivals,
+)
+from benchmarks.rows._forms import as_float32
+from benchmarks.rows._texts import SMS
 
-INTELEX, FAISS = "scikit-learn-intelex", "FAISS"
-PACKAGES = {SKEDU: "skedu", SKLEARN: "sklearn", INTELEX: "sklearnex"}
+FAISS = "FAISS"
 
 
 class FaissClassifier:
@@ -33,14 +37,9 @@ class FaissClassifier:
 
 
 def case(dataset, kind="Classifier", peers=(), **params):
-    def maker(package):
-        module, name = f"{package}.neighbors", f"KNeighbors{kind}"
-        return lambda: getattr(importlib.import_module(module), name)(**params)
-
-    models = {
-        name: FaissClassifier if name == FAISS else maker(PACKAGES[name])
-        for name in (SKEDU, SKLEARN, *peers)
-    }
+    models = rivals(f"neighbors.KNeighbors{kind}", [SKLEARN, *(set(peers) - {FAISS})], **params)
+    if FAISS in peers:
+        models[FAISS] = FaissClassifier
     label = ", ".join([f"KNeighbors{kind}", *map(str, params.values())])
     return Case(label, dataset, models, timed=predict, prepare=fit)
 

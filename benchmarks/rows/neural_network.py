@@ -10,8 +10,13 @@ from sklearn.datasets import load_digits
 
 from benchmarks.data import Dataset, classification, real, regression, split
 from benchmarks.harness import SKEDU, SKLEARN, Case, Row, held_out_score
-from benchmarks.rows._cases import as_float32, calling, changed, namesakes, streaming
-from benchmarks.rows.naive_bayes import SMS
+from benchmarks.rows._cases import (
+    calling,
+    namesakes,
+    streaming,
+)
+from benchmarks.rows._forms import as_float32, changed
+from benchmarks.rows._texts import SMS
 from skedu import neural_network
 
 TORCH, CHANNELS_LAST = "PyTorch", "PyTorch, channels_last"

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import importlib
 
 import numpy as np
 from sklearn.datasets import load_digits, load_wine
@@ -10,12 +9,15 @@ from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.utils import shuffle
 
 from benchmarks.data import Dataset, Split, classification, real, regression, split
-from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit, held_out_score, predict
-from benchmarks.rows.everyday import predict_rows_singly
-from benchmarks.rows.linear import CATEGORIES, SMS, tfidf
-
-INTELEX = "scikit-learn-intelex"
-MODULES = {SKEDU: "skedu.svm", SKLEARN: "sklearn.svm", INTELEX: "sklearnex.svm"}
+from benchmarks.harness import SKLEARN, Case, Row, fit, held_out_score, predict
+from benchmarks.rows._cases import (
+    INTELEX,
+    predict_rows_singly,
+    rivals,
+)
+from benchmarks.rows._forms import tfidf
+from benchmarks.rows._texts import SMS
+from benchmarks.rows.linear import CATEGORIES
 
 
 def log_dual_objective(model, data):
@@ -49,10 +51,7 @@ def squared_norm(model, data, vectors, beta):
 
 
 def case(name, dataset, peers=(SKLEARN,), timed=fit, quality=log_dual_objective, **params):
-    models = {
-        library: lambda m=MODULES[library]: getattr(importlib.import_module(m), name)(**params)
-        for library in (SKEDU, *peers)
-    }
+    models = rivals(f"svm.{name}", peers, **params)
     settings = (f"{key}={getattr(value, '__name__', repr(value))}" for key, value in params.items())
     label = f"{name}({', '.join(settings)})"
     if timed is predict:

@@ -3,18 +3,22 @@
 Ensembles have fewer members than by default, since their time is proportional to that number.
 """
 
-import importlib
-import re
 from dataclasses import replace
 
 from benchmarks.data import classification, real, regression
-from benchmarks.harness import SKEDU, SKLEARN, Case, Row, fit, predict
-from benchmarks.rows.linear import held_as, tfidf, weighted, with_many_targets
-from benchmarks.rows.naive_bayes import SMS
-
-INTELEX, LIGHTGBM, XGBOOST = "scikit-learn-intelex", "LightGBM", "XGBoost"
-HISTOGRAM = "HistGradientBoosting"
-PACKAGES = {SKEDU: "skedu", SKLEARN: "sklearn", INTELEX: "sklearnex"}
+from benchmarks.harness import SKLEARN, Case, Row
+from benchmarks.rows._cases import (
+    HISTOGRAM,
+    INTELEX,
+    LIGHTGBM,
+    PREDICTING,
+    XGBOOST,
+    boosters,
+    rivals,
+    weighted,
+)
+from benchmarks.rows._forms import as_float32, as_frame, tfidf, with_many_targets
+from benchmarks.rows._texts import SMS
 
 TABLES = [
     ("Classifier", real("letter")),
@@ -30,50 +34,25 @@ LARGE = [
 ]
 
 
-def maker(module, name, **options):
-    return lambda: getattr(importlib.import_module(module), name)(random_state=0, **options)
+def case(name, dataset, peers=(SKLEARN,), tolerance=0.01, how=None, **options):
+    module = "tree" if name.startswith("DecisionTree") else "ensemble"
+    models = rivals(f"{module}.{name}", peers, **options)
+    return Case(name, dataset, models, tolerance=tolerance, **how or {})
 
 
-def cases(family, tables=TABLES, peers=(SKLEARN,), tolerance=0.01, how=None, **options):
-    module = "tree" if family == "DecisionTree" else "ensemble"
-    return [
-        Case(
-            family + kind,
-            dataset,
-            {
-                library: maker(f"{PACKAGES[library]}.{module}", family + kind, **options)
-                for library in (SKEDU, *peers)
-            },
-            tolerance=tolerance,
-            **how or {},
-        )
-        for kind, dataset in tables
-    ]
+def cases(family, tables=TABLES, **options):
+    return [case(family + kind, dataset, **options) for kind, dataset in tables]
 
 
-def binned_case(kind, dataset, n_rounds=50, n_leaves=31):
-    """The same trees everywhere: best first, on 255 bins, with a rate of 0.1."""
-    common = {"n_estimators": n_rounds, "learning_rate": 0.1}
-    size = {"max_depth": None, "max_leaf_nodes": n_leaves, "min_samples_leaf": 20}
-    best_first = {"max_depth": 0, "max_leaves": n_leaves, "grow_policy": "lossguide"}
-    rounds = {"max_iter": n_rounds, "early_stopping": False}
-    models = {
-        SKEDU: maker("skedu.ensemble", f"GradientBoosting{kind}", max_bins=255, **common, **size),
-        LIGHTGBM: maker("lightgbm", f"LGBM{kind}", num_leaves=n_leaves, verbose=-1, **common),
-        XGBOOST: maker("xgboost", f"XGB{kind}", **common, **best_first),
-        HISTOGRAM: maker("sklearn.ensemble", HISTOGRAM + kind, **rounds, **size),
-    }
-    return Case(f"GradientBoosting{kind}", dataset, models)
+def binned_case(kind, dataset):
+    return Case(f"GradientBoosting{kind}", dataset, boosters(kind, n_rounds=50, n_leaves=31))
 
 
-def single(name, dataset, tolerance=0.02, **options):
-    family, kind = re.fullmatch("(.*)(Classifier|Regressor)", name).groups()
-    [case] = cases(family, [(kind, dataset)], tolerance=tolerance, **options)
+def single(name, dataset, **options):
     shown = [f"{key}={value}" for key, value in options.items() if key != "n_estimators"]
-    return replace(case, label=" ".join([name, *shown]))
+    return replace(case(name, dataset, tolerance=0.02, **options), label=" ".join([name, *shown]))
 
 
-PREDICTING = {"prepare": fit, "timed": predict}
 TREE, REGRESSION_TREE = "DecisionTreeClassifier", "DecisionTreeRegressor"
 FOREST = "RandomForestClassifier"
 HOUSING, MAGIC = real("california_housing"), real("magic")
@@ -82,8 +61,8 @@ OTHER_INPUTS = [
     single(FOREST, tfidf(SMS), n_estimators=20),
     single("GradientBoostingClassifier", tfidf(SMS), n_estimators=30),
     single(FOREST, real("fashion_mnist_12k", 4_000), n_estimators=20),
-    single(FOREST, held_as("float32", MAGIC), n_estimators=10),
-    single(TREE, held_as("a DataFrame", real("adult"))),
+    single(FOREST, as_float32(MAGIC), n_estimators=10),
+    single(TREE, as_frame(real("adult"))),
     single("RandomForestRegressor", with_many_targets(regression(3_000, 10), 5), n_estimators=10),
     weighted(single(TREE, MAGIC)),
 ]
