@@ -27,9 +27,9 @@ class BaseCountNB(BaseDiscreteNB):
     _slopes: np.ndarray
     _intercepts: np.ndarray | None = None
 
-    def _threshold(self) -> float:
-        """The value above which a word counts as present, or NaN to count it as it stands."""
-        return np.nan
+    def _threshold(self) -> float | None:
+        """The value above which a word counts as present, or None to count it as it stands."""
+        return None
 
     def _read(self, X: Any, *, reset: bool) -> Matrix:
         return check_layout(self, X, reset=reset, takes_sparse=True)
@@ -46,7 +46,7 @@ class BaseCountNB(BaseDiscreteNB):
 
         def count_block(rows: slice) -> np.ndarray:
             sums = sum_by_class(self, batch, rows, threshold)
-            if np.isnan(threshold):
+            if threshold is None:
                 self._check_range(X, rows, largest)
             return sums
 
@@ -247,8 +247,8 @@ class BernoulliNB(BaseCountNB):
         with np.errstate(divide="ignore"):
             return np.log(shares, out=shares)
 
-    def _threshold(self) -> float:
-        return np.nan if self.binarize is None else float(self.binarize)
+    def _threshold(self) -> float | None:
+        return None if self.binarize is None else float(self.binarize)
 
     def _read(self, X: Any, *, reset: bool) -> Matrix:
         X = super()._read(X, reset=reset)

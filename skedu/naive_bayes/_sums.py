@@ -1,6 +1,6 @@
 """Sums over the counts in dense or CSR rows: by class for a fit, by column for a prediction.
 
-A `threshold` turns each value into 1 if it is larger, and 0 if not. NaN leaves the values alone.
+A `threshold` turns each value into 1 if it is larger, and 0 if not. None leaves the values alone.
 """
 
 from typing import Any
@@ -10,11 +10,12 @@ from scipy import sparse
 
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
+from skedu._core.sparse_product import counted, multiply_csr
 from skedu.naive_bayes._base import Batch
 from skedu.naive_bayes._rows import dense_rows
 
 
-def sum_by_class(estimator: Any, batch: Batch, rows: slice, threshold: float) -> np.ndarray:
+def sum_by_class(estimator: Any, batch: Batch, rows: slice, threshold: float | None) -> np.ndarray:
     """The weighted sum of each class's rows, of shape (n_classes, n_features)."""
     X, labels, weight = batch.X, batch.labels[rows], batch.weight[rows]
     sums = np.zeros((batch.n_classes, X.shape[1]))
@@ -26,13 +27,15 @@ def sum_by_class(estimator: Any, batch: Batch, rows: slice, threshold: float) ->
 
 
 def multiply(
-    estimator: Any, X: Matrix, rows: slice, threshold: float, table: np.ndarray
+    estimator: Any, X: Matrix, rows: slice, threshold: float | None, table: np.ndarray
 ) -> np.ndarray:
     """``X[rows] @ table``."""
     if sparse.issparse(X):
-        return _multiply_sparse(*_csr_rows(X, rows), threshold, table)
+        product = np.empty((rows.stop - rows.start, table.shape[1]))
+        multiply_csr(*_csr_rows(X, rows), threshold, table, product)
+        return product
     block = dense_rows(estimator, X, rows)
-    return (block if np.isnan(threshold) else (block > threshold).astype(np.float64)) @ table
+    return (block if threshold is None else (block > threshold).astype(np.float64)) @ table
 
 
 def _csr_rows(X: Matrix, rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -40,18 +43,13 @@ def _csr_rows(X: Matrix, rows: slice) -> tuple[np.ndarray, np.ndarray, np.ndarra
 
 
 @jit
-def _counted(value: float, threshold: float) -> float:
-    return value if np.isnan(threshold) else 1.0 if value > threshold else 0.0
-
-
-@jit
 def _add_dense_rows(
-    X: np.ndarray, threshold: float, labels: np.ndarray, weight: np.ndarray, sums: np.ndarray
+    X: np.ndarray, threshold: float | None, labels: np.ndarray, weight: np.ndarray, sums: np.ndarray
 ) -> None:
     for i in range(len(X)):
         c, w = labels[i], weight[i]
         for j in range(X.shape[1]):
-            sums[c, j] += w * _counted(X[i, j], threshold)
+            sums[c, j] += w * counted(X[i, j], threshold)
 
 
 @jit
@@ -59,7 +57,7 @@ def _add_sparse_rows(
     values: np.ndarray,
     columns: np.ndarray,
     starts: np.ndarray,
-    threshold: float,
+    threshold: float | None,
     labels: np.ndarray,
     weight: np.ndarray,
     sums: np.ndarray,
@@ -67,20 +65,7 @@ def _add_sparse_rows(
     for i in range(len(labels)):
         c, w = labels[i], weight[i]
         for entry in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
-            sums[c, np.uintp(columns[entry])] += w * _counted(values[entry], threshold)
-
-
-@jit
-def _multiply_sparse(
-    values: np.ndarray, columns: np.ndarray, starts: np.ndarray, threshold: float, table: np.ndarray
-) -> np.ndarray:
-    result = np.zeros((len(starts) - 1, table.shape[1]))
-    for i in range(len(result)):
-        for entry in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
-            value, j = _counted(values[entry], threshold), np.uintp(columns[entry])
-            for c in range(table.shape[1]):
-                result[i, c] += value * table[j, c]
-    return result
+            sums[c, np.uintp(columns[entry])] += w * counted(values[entry], threshold)
 
 
 @jit

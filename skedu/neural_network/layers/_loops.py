@@ -4,6 +4,7 @@ import numpy as np
 
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
+from skedu._core.sparse_product import multiply_csr
 
 _SMALL_PRODUCT = 10**6  # multiplications, up to which OpenBLAS has a faster routine
 _ROWS_PER_STRIP = 64
@@ -13,7 +14,7 @@ def multiply(x: Matrix, weights: np.ndarray, out: np.ndarray) -> None:
     """``out = x @ weights``, for a dense or a sparse x."""
     if type(x) is not np.ndarray:
         x = x.tocsr()
-        _multiply_sparse(x.data, x.indices, x.indptr, np.ascontiguousarray(weights), out)
+        multiply_csr(x.data, x.indices, x.indptr, None, np.ascontiguousarray(weights), out)
     elif _ROWS_PER_STRIP * weights.size <= _SMALL_PRODUCT < len(x) * weights.size:
         # Strips of rows make small products, and one call runs a whole stack of them.
         n_strips = len(x) // _ROWS_PER_STRIP
@@ -22,23 +23,6 @@ def multiply(x: Matrix, weights: np.ndarray, out: np.ndarray) -> None:
         np.matmul(x[end:], weights, out=out[end:])
     else:
         np.matmul(x, weights, out=out)
-
-
-@jit(fast_sums=True)
-def _multiply_sparse(
-    values: np.ndarray,
-    columns: np.ndarray,
-    starts: np.ndarray,
-    weights: np.ndarray,
-    out: np.ndarray,
-) -> None:
-    for i in range(len(out)):
-        for j in range(out.shape[1]):
-            out[i, j] = 0
-        for entry in range(np.uintp(starts[i]), np.uintp(starts[i + 1])):
-            value, column = values[entry], np.uintp(columns[entry])
-            for j in range(out.shape[1]):
-                out[i, j] += value * weights[column, j]
 
 
 @jit
