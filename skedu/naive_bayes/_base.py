@@ -16,7 +16,6 @@ from sklearn.base import ClassifierMixin
 from skedu._core.base import Estimator, fit_method
 from skedu._core.categories import Categories
 from skedu._core.features import Matrix
-from skedu._core.probabilities import logarithm
 from skedu._core.targets import (
     check_labels,
     encode_known_labels,
@@ -43,7 +42,7 @@ class Batch(NamedTuple):
 class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
     """Counts the classes, and turns a subclass's likelihood into predictions."""
 
-    class_log_prior_: np.ndarray
+    class_log_prior_: Any
 
     @abstractmethod
     def _read_training_rows(self, X: Any, *, reset: bool) -> tuple[Matrix, Categories]:
@@ -62,8 +61,8 @@ class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
         """``sum_j log P(x_j | c)`` for each of the rows and each class."""
 
     @abstractmethod
-    def _learn_prior(self) -> np.ndarray:
-        """``P(c)`` for each class."""
+    def _learn_prior(self) -> None:
+        """Update the estimates of ``P(c)``."""
 
     @fit_method
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -117,7 +116,7 @@ class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
         """Count the classes, then update the prior and the likelihoods."""
         counts = np.bincount(batch.labels, batch.weight, batch.n_classes)
         self.class_count_: np.ndarray = counts if batch.is_first else self.class_count_ + counts
-        self.class_log_prior_ = logarithm(self._learn_prior())
+        self._learn_prior()
         self._learn(batch)
         return self
 
@@ -185,8 +184,11 @@ class BaseNaiveBayes(ClassifierMixin, Estimator, ABC):
     def _apply_bayes_rule(self, X: Any, combine: Callable[..., np.ndarray]) -> np.ndarray:
         """``combine(log_likelihood, log_prior)``, a block of rows at a time."""
         X = self._read_queries(X)
+        log_prior = np.asarray(self.class_log_prior_, np.float64)
+        if log_prior.shape != self.classes_.shape:  # a user may have set it
+            raise ValueError(f"The prior needs a number for each of {len(self.classes_)} classes.")
         parts = map_in_threads(
-            lambda rows: combine(self._log_likelihood(X, rows), self.class_log_prior_),
+            lambda rows: combine(self._log_likelihood(X, rows), log_prior),
             cached_blocks(X, results_per_row=len(self.classes_)),
         )
         return np.concatenate(parts)

@@ -17,6 +17,7 @@ from skedu.naive_bayes._tables import (
     look_up,
     pad_table,
     stack_tables,
+    unstack_tables,
 )
 
 
@@ -97,6 +98,11 @@ class CategoricalNB(BaseDiscreteNB):
         )
         self.min_categories = min_categories
 
+    @property
+    def feature_log_prob_(self) -> list[np.ndarray]:
+        """``log theta`` for each categorical column."""
+        return unstack_tables(*self._stacked)
+
     def _read_training_rows(self, X: Any, *, reset: bool) -> tuple[np.ndarray, Categories]:
         return learn_categories(self, X, "all", reset=reset)
 
@@ -115,8 +121,8 @@ class CategoricalNB(BaseDiscreteNB):
         self.categories_: Categories = [table.categories for table in tables]
         self.category_count_: list[np.ndarray] = [table.counts for table in tables]
         self.n_categories_ = np.array([table.counts.shape[1] for table in tables])
-        self.feature_log_prob_ = [smoothed_log_shares(table.counts, alpha) for table in tables]
-        self._stacked = stack_tables(self.feature_log_prob_, batch.n_classes)
+        log_shares = [smoothed_log_shares(table.counts, alpha) for table in tables]
+        self._stacked = stack_tables(log_shares, batch.n_classes)
 
     def _log_likelihood(self, X: np.ndarray, rows: slice) -> np.ndarray:
         return look_up(X[rows], np.arange(self.n_features_in_), *self._stacked)

@@ -13,7 +13,7 @@ from skedu._core.jit import jit
 from skedu._core.params import NONE, real
 from skedu._core.threads import map_in_threads, row_blocks
 from skedu.naive_bayes._base import Batch
-from skedu.naive_bayes._discrete import BaseDiscreteNB, smoothed_log_shares
+from skedu.naive_bayes._discrete import BaseDiscreteNB, read_only, smoothed_log_shares
 from skedu.naive_bayes._rows import cached_blocks
 from skedu.naive_bayes._sums import has_repeated_entries, multiply, sum_by_class
 
@@ -63,8 +63,9 @@ class BaseCountNB(BaseDiscreteNB):
         values = (
             X.data[X.indptr[rows.start] : X.indptr[rows.stop]] if sparse.issparse(X) else X[rows]
         )
-        if values.min(initial=0) < 0:
-            column = column_name(self, (X[rows] < 0).nonzero()[1][0])
+        # A sparse cell may be stored in parts, of which only the sum has to be a count.
+        if values.min(initial=0) < 0 and len(columns := (X[rows] < 0).nonzero()[1]):
+            column = column_name(self, columns[0])
             raise ValueError(
                 f"Negative values in data passed to {type(self).__name__}, in {column}. It needs "
                 "counts; for measurements, use GaussianNB."
@@ -137,11 +138,17 @@ class MultinomialNB(BaseCountNB):
     array([[0.2, 0.8]])
     """
 
+    @property
+    def feature_log_prob_(self) -> np.ndarray:
+        """``log theta``, from the slopes."""
+        log_shares, is_impossible = np.split(self._slopes.T, [len(self.classes_)])
+        return read_only(
+            np.where(is_impossible, -np.inf, log_shares) if len(is_impossible) else log_shares
+        )
+
     def _learn(self, batch: Batch) -> None:
         self._count_words(batch, largest=np.inf)
-        log_shares = smoothed_log_shares(self.feature_count_, self._checked_alpha())
-        self.feature_log_prob_ = np.asfortranarray(log_shares)  # the slopes then need no copy
-        slopes = self.feature_log_prob_
+        slopes = smoothed_log_shares(self.feature_count_, self._checked_alpha())
         slopes = _without_infinity(slopes) if slopes.min() == -np.inf else slopes
         self._slopes = np.ascontiguousarray(slopes.T)
 
@@ -220,7 +227,7 @@ class BernoulliNB(BaseCountNB):
     @property
     def feature_log_prob_(self) -> np.ndarray:
         """``log theta``. Predictions do not need it, so it is computed when asked for."""
-        return self._log_shares(slice(None))[0]
+        return read_only(self._log_shares(slice(None))[0])
 
     def _learn(self, batch: Batch) -> None:
         """``x log theta + (1 - x) log(1 - theta)`` is a line in x: find its slope and intercept."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from skedu._core.params import ARRAY_LIKE, BOOLEAN, NONE, real
+from skedu._core.probabilities import logarithm
 from skedu.naive_bayes._base import BaseNaiveBayes
 
 _SMALLEST_UNFORCED_ALPHA = 1e-10
@@ -34,11 +35,12 @@ class BaseDiscreteNB(BaseNaiveBayes):
         self.fit_prior = fit_prior
         self.class_prior = class_prior
 
-    def _learn_prior(self) -> np.ndarray:
-        if self.class_prior is not None:
-            return self._given_prior("class_prior")
-        counts = self.class_count_ if self.fit_prior else np.ones(len(self.classes_))
-        return counts / counts.sum()
+    def _learn_prior(self) -> None:
+        if self.class_prior is None:
+            counts = self.class_count_ if self.fit_prior else np.ones(len(self.classes_))
+            self.class_log_prior_ = logarithm(counts / counts.sum())
+        else:
+            self.class_log_prior_ = logarithm(self._given_prior("class_prior"))
 
     def _checked_alpha(self) -> np.ndarray:
         alpha = np.asarray(self.alpha, dtype=np.float64)
@@ -69,3 +71,9 @@ def smoothed_log_shares(counts: np.ndarray, alpha: Any) -> np.ndarray:
     smoothed /= totals
     with np.errstate(divide="ignore"):
         return np.log(smoothed, out=smoothed)
+
+
+def read_only(table: np.ndarray) -> np.ndarray:
+    """A table to look at. Predictions use another form of it, so a change must not pass quietly."""
+    table.flags.writeable = False
+    return table

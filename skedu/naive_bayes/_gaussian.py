@@ -9,9 +9,11 @@ from skedu._core.categories import Categories
 from skedu._core.columns import column_name
 from skedu._core.features import as_matrix, check_layout
 from skedu._core.params import ARRAY_LIKE, NONE, real
+from skedu._core.probabilities import logarithm
 from skedu._core.threads import map_in_threads
 from skedu.naive_bayes import _normal
 from skedu.naive_bayes._base import BaseNaiveBayes, Batch
+from skedu.naive_bayes._discrete import read_only
 from skedu.naive_bayes._rows import cached_blocks, dense_rows
 
 _SMALLEST_SPREAD = 1e-155  # below it, a variance loses its digits to underflow
@@ -26,14 +28,18 @@ class BaseGaussianNB(BaseNaiveBayes):
         self.priors = priors
         self.var_smoothing = var_smoothing
 
-    def _learn_prior(self) -> np.ndarray:
+    @property
+    def class_log_prior_(self) -> np.ndarray:
+        """The logarithm of `class_prior_`, which a user may have changed."""
+        return read_only(logarithm(np.asarray(self.class_prior_, np.float64)))
+
+    def _learn_prior(self) -> None:
         if self.priors is None:
             self.class_prior_ = self.class_count_ / self.class_count_.sum()
         else:
             self.class_prior_ = self._given_prior("priors")
             if not np.isclose(self.class_prior_.sum(), 1):
                 raise ValueError(f"The sum of the priors should be 1, but priors={self.priors}.")
-        return self.class_prior_
 
     def _learn_gaussians(
         self, batch: Batch, columns: np.ndarray, read: Callable[[slice], np.ndarray]
@@ -70,6 +76,9 @@ class BaseGaussianNB(BaseNaiveBayes):
             )
 
     def _density_terms(self) -> tuple:
+        shape = len(self.classes_), len(self._varies)
+        if not self.theta_.shape == self.var_.shape == shape:  # a user may have set them
+            raise ValueError(f"theta_ and var_ must have the shape {shape}.")
         return _normal.density_terms(self.theta_, self.var_, self._varies)
 
 

@@ -17,7 +17,14 @@ from skedu.naive_bayes._base import Batch
 from skedu.naive_bayes._discrete import smoothed_log_shares
 from skedu.naive_bayes._gaussian import BaseGaussianNB
 from skedu.naive_bayes._normal import log_density
-from skedu.naive_bayes._tables import Table, add_tables, count_categories, look_up, stack_tables
+from skedu.naive_bayes._tables import (
+    Table,
+    add_tables,
+    count_categories,
+    look_up,
+    stack_tables,
+    unstack_tables,
+)
 
 
 class MixedNB(BaseGaussianNB):
@@ -131,6 +138,11 @@ class MixedNB(BaseGaussianNB):
             contributions[:, j] = look_up(X, categorical[k : k + 1], stacked, starts[k:])
         return contributions
 
+    @property
+    def feature_log_prob_(self) -> list[np.ndarray]:
+        """``log theta`` for each categorical column."""
+        return unstack_tables(*self._stacked)
+
     def _read_training_rows(self, X: Any, *, reset: bool) -> tuple[np.ndarray, Categories]:
         which = self.categorical_features if reset else self.is_categorical_
         return learn_categories(self, X, which, reset=reset)
@@ -152,8 +164,8 @@ class MixedNB(BaseGaussianNB):
         for j, table in zip(categorical, tables, strict=True):
             self.categories_[j] = table.categories
         self.category_count_: list[np.ndarray] = [table.counts for table in tables]
-        self.feature_log_prob_ = [smoothed_log_shares(table.counts, self.alpha) for table in tables]
-        self._stacked = stack_tables(self.feature_log_prob_, batch.n_classes)
+        log_shares = [smoothed_log_shares(table.counts, self.alpha) for table in tables]
+        self._stacked = stack_tables(log_shares, batch.n_classes)
 
     def _log_likelihood(self, X: np.ndarray, rows: slice) -> np.ndarray:
         numeric, categorical = self._columns_by_type()

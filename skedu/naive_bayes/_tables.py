@@ -11,6 +11,7 @@ from skedu._core.categories import sorted_labels
 from skedu._core.jit import jit
 from skedu._core.threads import map_in_threads
 from skedu.naive_bayes._base import Batch
+from skedu.naive_bayes._discrete import read_only
 from skedu.naive_bayes._rows import cached_blocks
 
 
@@ -61,7 +62,7 @@ def pad_table(table: Table, n_categories: int) -> Table:
     if n_missing <= 0:
         return table
     empty = np.zeros((len(table.counts), n_missing))
-    if table.categories.dtype.kind not in "fiu":
+    if table.categories.dtype.kind not in "fiub":
         return Table(table.categories, np.c_[table.counts, empty])
     unused = sorted(set(range(n_categories)).difference(table.categories.tolist()))
     return _union(table, Table(np.array(unused[:n_missing]), empty))
@@ -93,6 +94,11 @@ def stack_tables(log_probabilities: list[np.ndarray], n_classes: int) -> tuple:
     """The arguments of `look_up`: a row for each category, and where each column's rows start."""
     starts = np.cumsum([0, *(table.shape[1] for table in log_probabilities)])
     return np.hstack([np.empty((n_classes, 0)), *log_probabilities]).T.copy(), starts
+
+
+def unstack_tables(stacked: np.ndarray, starts: np.ndarray) -> list[np.ndarray]:
+    """Undo `stack_tables`."""
+    return [read_only(table.T) for table in np.split(stacked, starts[1:])[:-1]]
 
 
 @jit

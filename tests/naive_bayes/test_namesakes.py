@@ -252,3 +252,52 @@ def test_alpha_is_raised_only_on_request():
 def test_errors_name_the_cause(model, column, message):
     with pytest.raises(ValueError, match=message):
         model.fit(np.c_[[0, 1], column], [0, 1])
+
+
+@every_model
+def test_a_prior_can_be_set_after_the_fit(model):
+    X, y = counts()
+    prior, is_gaussian = [0.8, 0.15, 0.05], "priors" in model.get_params()
+    expected = clone(model).set_params(**{"priors" if is_gaussian else "class_prior": prior})
+    name, value = ("class_prior_", prior) if is_gaussian else ("class_log_prior_", np.log(prior))
+    model = clone(model).fit(X, y)
+    setattr(model, name, value)
+    assert_allclose(model.predict_proba(X), expected.fit(X, y).predict_proba(X))
+    setattr(model, name, value[:2])
+    with pytest.raises(ValueError, match="each of 3 classes"):
+        model.predict(X)
+
+
+def test_means_of_the_wrong_shape_are_refused():
+    X, y = counts()
+    model = GaussianNB().fit(X, y)
+    model.theta_ = model.theta_[:, :2]
+    with pytest.raises(ValueError, match="theta_"):
+        model.predict(X)
+
+
+@pytest.mark.parametrize(
+    "model", [MultinomialNB(), BernoulliNB(), CategoricalNB(), MixedNB(categorical_features=[0])]
+)
+def test_a_change_to_the_log_probabilities_is_not_ignored(model):
+    model = clone(model).fit(*counts())
+    with pytest.raises(ValueError, match="read-only"):
+        model.feature_log_prob_[0][0] = 0
+    with pytest.raises(AttributeError):
+        model.feature_log_prob_ = model.feature_log_prob_
+
+
+def test_unsmoothed_log_probabilities():
+    model = MultinomialNB(alpha=0).fit([[3, 1], [0, 2]], [0, 1])
+    assert_allclose(np.exp(model.feature_log_prob_), [[0.75, 0.25], [0, 1]])
+
+
+def test_a_sparse_count_may_have_a_negative_part():
+    X = sparse.csr_array(([3.0, -1, 4], [0, 0, 1], [0, 2, 3]))
+    assert_array_equal(MultinomialNB().fit(X, [0, 1]).feature_count_, [[2, 0], [0, 4]])
+
+
+def test_min_categories_makes_room_for_true():
+    X, y = np.zeros((4, 1), dtype=bool), [0, 0, 0, 1]
+    expected = reference.CategoricalNB(min_categories=2).fit(X, y).predict_proba(~X)
+    assert_allclose(CategoricalNB(min_categories=2).fit(X, y).predict_proba(~X), expected)
