@@ -57,6 +57,7 @@ _documented = with_shared_docs(
     fitted="""\
     estimators_ : ndarray of DecisionTreeRegressor of shape (n_estimators_, n_trees_per_iteration_)
         The trees, whose leaves hold the steps before `learning_rate`.
+        Predictions follow this array if it is cut short, but no other change to it.
     n_estimators_ : int
         The number of rounds that were run.
     n_trees_per_iteration_ : int

@@ -26,7 +26,7 @@ class Tree(Persistent):
     Attributes
     ----------
     children_left, children_right : ndarray of shape (node_count,)
-        The children, or -1 at a leaf.
+        The children, or -1 at a leaf. Setting both to -1 prunes a node of a tree or a forest.
     feature, threshold : ndarray of shape (node_count,)
         The test, or -2 at a leaf.
     missing_go_to_left : ndarray of shape (node_count,)

@@ -25,6 +25,12 @@ _NAN_BITS = 0xFFF << _LOW_CODES
 
 
 @jit(part=True)
+def _is_test(split: Record) -> bool:
+    """False at a leaf, also where a user has pruned by clearing only the children."""
+    return (split.feature | split.right) >= 0
+
+
+@jit(part=True)
 def _next_node(splits: np.ndarray, details: np.ndarray, codes: Any, node: Any, x: float) -> Any:
     """The child to which the value x goes. Without categories, `codes` is None."""
     threshold, right = splits[node].threshold, np.uint32(splits[node].right)
@@ -92,15 +98,14 @@ def descend_together(
                 for _ in range(_LEVELS):
                     for k in range(n_moving):
                         node = nodes[k]
-                        feature = tests[node].feature
-                        x = X[rows[k], np.uint32(max(feature, 0))]
+                        x = X[rows[k], np.uint32(max(tests[node].feature, 0))]
                         child = _next_node(tests, rest, codes, node, x)
-                        nodes[k] = _choose(feature >= 0, child, node)
+                        nodes[k] = _choose(_is_test(tests[node]), child, node)
                 n_still = unsigned(0)
                 for k in range(n_moving):
                     row, node = rows[k], nodes[k]
                     rows[n_still], nodes[n_still], found[row] = row, node, node
-                    n_still += unsigned(tests[node].feature >= 0)
+                    n_still += unsigned(_is_test(tests[node]))
                 n_moving = n_still
 
 
@@ -123,7 +128,7 @@ def descend_sparse(
             x[unsigned(columns[k])] += values[k]
         for t in range(len(roots)):
             tests, rest, node = splits[roots[t] :], details[roots[t] :], unsigned(0)
-            while tests[node].feature >= 0:
+            while _is_test(tests[node]):
                 value = x[np.uint32(tests[node].feature)]
                 if value <= tests[node].threshold:
                     node += unsigned(1)
@@ -162,7 +167,7 @@ def sweep_nodes(
                 nodes[i] = 0
             root = roots[t]
             for k in range(root, roots[t + 1] if t + 1 < len(roots) else len(splits)):
-                if splits[k].feature >= 0:
+                if _is_test(splits[k]):
                     x = by_column[slots[k]]
                     _move_on(splits[k], details[k], codes, np.uint32(k - root), x, nodes)
 
@@ -211,7 +216,7 @@ def add_values(
 def fill_ancestry(splits: np.ndarray, parents: np.ndarray, depths: np.ndarray) -> None:
     """Give each node its parent, and a depth of one more than its parent's."""
     for node in range(len(splits)):
-        if splits[node].feature >= 0:
+        if _is_test(splits[node]):
             for child in (node + 1, np.int64(splits[node].right)):
                 parents[child], depths[child] = node, depths[node] + 1
 

@@ -74,3 +74,16 @@ def test_threads_give_the_same_predictions_and_trees_are_not_copied():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < len(pickle.dumps(forest)) / 10
+
+
+@pytest.mark.parametrize(("kind", "max_depth"), [("dense", 4), ("dense", 12), ("wide sparse", 12)])
+def test_a_node_whose_children_are_cleared_is_a_leaf(kind, max_depth):
+    X, given, y, options = task(kind)
+    forest = RandomForestClassifier(5, max_depth=max_depth, **options).fit(given, y)
+    trees = [member.tree_ for member in forest.estimators_]
+    for tree in trees:
+        deep = tree.compute_node_depths() == 3
+        tree.children_left[deep] = tree.children_right[deep] = -1
+    paths = [[slow_path(tree, x) for tree in trees] for x in X[:100]]
+    assert forest.apply(given[:100]).tolist() == [[path[-1] for path in row] for row in paths]
+    assert forest.decision_path(given[:100])[0].nnz == sum(len(p) for row in paths for p in row)
