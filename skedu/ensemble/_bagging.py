@@ -158,7 +158,10 @@ class BaseBagging(MetaEstimatorMixin, Estimator):
         """
         n_earlier = len(getattr(self, "estimators_", ()))
         X = check_table(self, X, reset=not n_earlier)
+        earlier_classes = getattr(self, "classes_", None)
         y, targets = learn_targets(self, y, X.shape[0])
+        if earlier_classes is not None:  # the earlier members still predict them
+            self.classes_ = np.union1d(earlier_classes, self.classes_)
         weight = check_sample_weight(sample_weight, len(targets))
         urn = Urn.of(merge_by_content(self, X, targets, weight), weight)
         self._draws = *urn, urn.count(self.max_samples), self.bootstrap
@@ -246,6 +249,11 @@ class BaseBagging(MetaEstimatorMixin, Estimator):
         """What a member adds to the average: numbers, scores, probabilities, or else its vote."""
         found = getattr(member, method)(take_columns(X, columns), **params)
         if method == "decision_function":
+            if len(member.classes_) < self.n_classes_:
+                raise ValueError(
+                    "A member's sample lacks one of the classes, so decision_function has no "
+                    "score for it. Use predict_proba, or an estimator that takes sample_weight."
+                )
             return found
         if method == "predict_proba":
             return in_all_classes(self.classes_, member, found)

@@ -184,6 +184,24 @@ def test_warm_bagged_trees_each_keep_their_categories():
     assert_allclose(bag.predict(table), np.mean([m.predict(table) for m in members], axis=0))
 
 
+@pytest.mark.parametrize(("first", "second"), [([0, 1, 2], [1, 2]), ([0, 1], [1, 2])])
+def test_warm_bagging_keeps_the_earlier_classes(first, second):
+    bag = ensemble.BaggingClassifier(warm_start=True, random_state=0)
+    for size, codes in [(3, first), (5, second)]:
+        rows = np.isin(CODES, codes)
+        bag.set_params(n_estimators=size).fit(X[rows], LABELS[rows])
+    assert bag.classes_.tolist() == ["ash", "elm", "oak"]
+    assert_allclose(bag.predict_proba(X).sum(axis=1), 1)
+    assert bag.predict_proba(X[:1])[0, 0] == pytest.approx(3 / 5)
+
+
+def test_bagging_has_no_score_for_a_class_that_a_member_lacks():
+    bag = ensemble.BaggingClassifier(make_pipeline(LogisticRegression()), random_state=0)
+    bag.fit(X[:101], LABELS[:101])  # with one oak
+    with pytest.raises(ValueError, match="lacks one of the classes"):
+        bag.decision_function(X[:3])  # as many rows as classes, so the scores would broadcast
+
+
 class ReportsConfig(RegressorMixin, BaseEstimator):
     def fit(self, X, y):
         return self
