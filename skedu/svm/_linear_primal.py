@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from skedu._core.features import as_dense
 from skedu.linear_model._newton import Newton
 from skedu.linear_model._objective import Design, Objective
 from skedu.losses import SquaredHinge
@@ -70,6 +71,9 @@ class PrimalSquaredHinge:
     def __init__(self, design: Design, y: np.ndarray, share: np.ndarray, tol: float) -> None:
         self.design = design
         objective = Objective(design, y, share, SquaredHinge())
+        if _has_outlier(design, share):
+            # Its part of H lingers after it has left the margin, and hides what is left to gain.
+            tol = min(tol, 1e-14)
         self._newton = Newton.from_sample(objective, np.zeros((1, design.A.shape[1])), tol)
         self._easing = _Easing(self._newton)
         self.done = self.converged = False
@@ -80,6 +84,13 @@ class PrimalSquaredHinge:
         self._easing.step()
         self.V, self.value = newton.point.V, newton.point.value - self._easing.excess()
         self.done, self.converged = newton.done, newton.converged
+
+
+def _has_outlier(design: Design, share: np.ndarray) -> bool:
+    """Whether one value makes up most of its column, whose mean square is 1 in standard units."""
+    heaviest = (share * design.row_sizes).argmax()
+    values = as_dense(design.A[heaviest : heaviest + 1])
+    return bool(share[heaviest] * np.square(values).max() > 0.9 * share.sum())
 
 
 class _RoundedHinge(HingeObjective):

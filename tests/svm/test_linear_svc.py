@@ -215,3 +215,15 @@ def test_class_weights_of_any_size_act_as_c_does(loss, factor):
     weighted = LinearSVC(loss=loss, C=1 / factor, class_weight={0: factor, 1: factor}).fit(X, y)
     plain = LinearSVC(loss=loss).fit(X, y)
     assert weighted.history_["loss"][-1] == pytest.approx(plain.history_["loss"][-1], rel=1e-5)
+
+
+@pytest.mark.parametrize("columns", [0, slice(None)])
+@pytest.mark.parametrize("seed", [2, 3, 5])
+def test_an_outlier_does_not_end_the_search_early(seed, columns):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(2000, 40))
+    y = X[:, 0] + 3 * rng.normal(size=2000) > 0
+    X[0, columns] *= 1e6
+    model, without = LinearSVC().fit(X, y), reference.LinearSVC(tol=1e-9).fit(X[1:], y[1:])
+    assert (2 * y[0] - 1) * without.decision_function(X[:1]) > 1  # so that it has no say
+    assert_allclose(model.coef_, without.coef_, atol=1e-5)
