@@ -44,8 +44,9 @@ class Dual:
         self.beta = np.zeros(len(target))
         #: f at each of the rows.
         self.f = np.zeros(len(rows))
-        #: The linear kernel's weights, if they were solved for along with beta.
+        #: The linear kernel's weights and intercept, if they were solved for along with beta.
         self.w: np.ndarray | None = None
+        self.b: float | None = None
         #: ``beta' K beta / 2 - target' beta``.
         self.objective = 0.0
         self.n_iter = 0
@@ -144,6 +145,8 @@ class Dual:
 
     def intercept(self) -> float:
         """b: the rows on the margin fix it, and without any it is the middle of its range."""
+        if self.b is not None and not self.is_optimal:  # putting beta on its bounds has blurred b
+            return self.b
         return self.b_on_margin if self.n_free else (self.b_at_least + self.b_at_most) / 2
 
     def squared_norm(self) -> float:

@@ -5,8 +5,8 @@ formed. With X's columns standardised, their units appear only on the diagonal o
 
     minimise  sum((scale * v)**2) / 2 - target' beta   with   X' beta = v,  sum(beta) = 0.
 
-The multipliers of ``X' beta = v`` are the weights w. They stay accurate on unscaled data, where
-adding up ``beta[i] * x[i]`` would cancel.
+The multipliers of these equalities are w and b. They stay accurate on unscaled data, where adding
+up ``beta[i] * x[i]`` would cancel.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from skedu.svm._step import round_to_bounds
 
 
 def solve_whole(dual: Dual, X: np.ndarray, tol: float) -> bool:
-    """Set the dual's beta, w and f, given its rows X; return whether cvxopt reached the optimum."""
+    """Set the dual's beta, w, b and f, given its rows X; return whether cvxopt reached the optimum."""
     n, n_sides = len(dual.beta), len(dual.beta) // len(X)
     varying = np.ptp(X, axis=0) > 0
     design = np.ones((np.count_nonzero(varying) + 1, len(X)))
@@ -59,6 +59,7 @@ def solve_whole(dual: Dual, X: np.ndarray, tol: float) -> bool:
     dual.w = np.zeros(X.shape[1])
     dual.w[varying] = point.y[:-1] * target_unit / scale
     dual.f = X @ dual.w
+    dual.b = point.y[-1] * target_unit - dual.f.mean()
     dual.objective = dual.squared_norm() / 2 - dual.target @ dual.beta
     dual.watch(np.arange(len(X)))
     return optimal

@@ -536,3 +536,11 @@ def test_svr_on_a_few_rows_stays_in_the_tube_at_a_huge_c(C, epsilon):
     errors = (y - model.predict(X))[model.support_]
     assert_allclose(errors, epsilon * np.sign(model.dual_coef_[0]), atol=1e-6)
     assert model.slack(X, y).max() < 1e-6
+
+
+def test_the_linear_intercept_survives_rounding_the_multipliers():
+    X, y = [[0, 0], [0, 0], [0, 1], [0, 0], [1, 0]], [1, 0, 0, 0, 0]
+    model = SVC(kernel="linear").fit(X, y, [2, 1e-9, 1e-12, 1, 1])
+    # With w = (-1, 0) and b = 0, the objective is 1/2 + 2 + 1. The dual reaches that too.
+    slacks = model.slack(X, y) @ [2, 0, 0, 1, 1]
+    assert np.square(model.coef_).sum() / 2 + slacks == pytest.approx(3.5, abs=1e-5)
