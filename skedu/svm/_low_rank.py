@@ -21,7 +21,7 @@ from skedu.svm._step import round_to_bounds
 
 
 def solve_whole(dual: Dual, X: np.ndarray, tol: float) -> bool:
-    """Set the dual's beta, w, b and f, given its rows X; return whether cvxopt reached the optimum."""
+    """Set the dual's beta, w, b and f, given its rows X; return whether they are optimal."""
     n, n_sides = len(dual.beta), len(dual.beta) // len(X)
     varying = np.ptp(X, axis=0) > 0
     design = np.ones((np.count_nonzero(varying) + 1, len(X)))

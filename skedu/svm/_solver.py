@@ -79,12 +79,12 @@ class DualSolver:
         self._X = X if X is not None and X.shape[1] <= _MOST_COLUMNS_FOR_WHOLE else None
         #: Whether rounding errors stopped some dual short of `tol`.
         self.imprecise = False
-        largest_C = max(dual.C.max() for dual in duals)
-        self._is_hard = np.isinf(largest_C)
-        self._prepare_bounds()
+        C = np.concatenate([dual.C for dual in duals])
+        self._is_hard = np.isinf(C.max())
+        self._prepare_bounds(is_uneven=C.min() < C.max() / _UNEVEN)
 
         n_rows = sum(len(dual.rows) for dual in duals)
-        may_be_rough = n_rows > _ROWS_WORTH_ROUGH_CHOICE and _suits_float32(largest_C, duals[0])
+        may_be_rough = n_rows > _ROWS_WORTH_ROUGH_CHOICE and _suits_float32(C.max(), duals[0])
         chooser = gram.rough() if may_be_rough else gram
         self._rough = chooser if n_rows > _ROWS_WORTH_FLOAT32 else gram
         # A step holds its kernel block, a scaled copy and a Cholesky factor, in float64.
@@ -108,14 +108,14 @@ class DualSolver:
         """Whether no dual is left that another round could improve."""
         return not self._open
 
-    def _prepare_bounds(self) -> None:
+    def _prepare_bounds(self, is_uneven: bool) -> None:
         """cvxopt needs bounds that are finite, and not too different in size."""
         if self._is_hard:
             limit = _HARD_MARGIN_LIMIT / self._kernel_size()
             for dual in self.duals:
                 dual.limit_multipliers(limit * dual.target_range)
-        for dual in self.duals:
-            if (C := dual.C).min() < C.max() / _UNEVEN:
+        elif is_uneven:
+            for dual in self.duals:
                 dual.drop_extremes_of_C(self._gram.bound or 1.0)
 
     def _kernel_size(self) -> float:
