@@ -87,10 +87,13 @@ class PrimalSquaredHinge:
 
 
 def _has_outlier(design: Design, share: np.ndarray) -> bool:
-    """Whether one value makes up most of its column, whose mean square is 1 in standard units."""
-    heaviest = (share * design.row_sizes).argmax()
-    values = as_dense(design.A[heaviest : heaviest + 1])
-    return bool(share[heaviest] * np.square(values).max() > 0.9 * share.sum())
+    """Whether the largest value of the heaviest row outweighs a whole column of usual values."""
+    A, i = design.A, (share * design.row_sizes).argmax()
+    squares = np.square(as_dense(A[i : i + 1])[0])
+    j = squares.argmax()
+    sample = np.square(as_dense(A[:: len(share) // 50 + 1, j : j + 1]))
+    usual = np.sort(sample[sample > 0])
+    return bool(len(usual) and share[i] * squares[j] > 10 * share.sum() * usual[len(usual) // 2])
 
 
 class _RoundedHinge(HingeObjective):

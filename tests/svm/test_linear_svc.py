@@ -227,3 +227,14 @@ def test_an_outlier_does_not_end_the_search_early(seed, columns):
     model, without = LinearSVC().fit(X, y), reference.LinearSVC(tol=1e-9).fit(X[1:], y[1:])
     assert (2 * y[0] - 1) * without.decision_function(X[:1]) > 1  # so that it has no say
     assert_allclose(model.coef_, without.coef_, atol=1e-5)
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("seed", [4, 5, 6])
+def test_nor_does_a_huge_code_in_several_rows(seed, layout):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(2000, 40))
+    y = X[:, 0] + 3 * rng.normal(size=2000) > 0
+    X[:5, 0], y[:5] = 999_999, True
+    model, without = LinearSVC().fit(layout(X), y), reference.LinearSVC(tol=1e-9).fit(X[5:], y[5:])
+    assert_allclose(model.coef_, without.coef_, atol=1e-5)
