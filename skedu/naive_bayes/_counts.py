@@ -32,7 +32,8 @@ class BaseCountNB(BaseDiscreteNB):
         return None
 
     def _read(self, X: Any, *, reset: bool) -> Matrix:
-        return check_layout(self, X, reset=reset, takes_sparse=True)
+        X = check_layout(self, X, reset=reset, takes_sparse=True)
+        return X.astype(np.float64) if X.dtype.itemsize > 8 else X  # Numba has no long double
 
     def _read_training_rows(self, X: Any, *, reset: bool) -> tuple[Matrix, Categories]:
         return self._read(X, reset=reset), []

@@ -301,3 +301,9 @@ def test_min_categories_makes_room_for_true():
     X, y = np.zeros((4, 1), dtype=bool), [0, 0, 0, 1]
     expected = reference.CategoricalNB(min_categories=2).fit(X, y).predict_proba(~X)
     assert_allclose(CategoricalNB(min_categories=2).fit(X, y).predict_proba(~X), expected)
+
+
+def test_sparse_long_doubles():
+    X, y = counts()
+    model = MultinomialNB().fit(sparse.csr_array(X.astype(np.longdouble)), y)
+    assert_allclose(model.feature_count_, reference.MultinomialNB().fit(X, y).feature_count_)
