@@ -95,8 +95,8 @@ def as_matrix(
     if (numbers := plain_numbers(X)) is not None:
         dtype = numbers.dtype if numbers.dtype in dtypes else np.float64
         matrix = np.asarray(numbers, dtype, order=order)
-    elif _is_plain_sparse(X, sparse_format) and X.dtype in dtypes:
-        matrix = X
+    elif _is_plain_sparse(X, sparse_format) and X.dtype.kind in "fiub":
+        return _canonical(X, X.dtype if X.dtype in dtypes else np.float64)
     else:
         refuse_other_containers(X)
         _refuse_dates(estimator, X)
@@ -116,7 +116,7 @@ def as_matrix(
             floats = [_as_floats(estimator, j, column) for j, column in enumerate(columns)]
             matrix = np.asarray(np.transpose(floats), order=order)
     if sparse.issparse(matrix):
-        return _canonical(matrix)
+        return _canonical(matrix, matrix.dtype)
     refuse_merged_integers(estimator, X, matrix)
     return matrix
 
@@ -264,12 +264,13 @@ def _is_rising_within_rows(indices: np.ndarray, starts: np.ndarray) -> bool:
     return bool(is_in_order.all())
 
 
-def _canonical(X: Matrix) -> Matrix:
+def _canonical(X: Matrix, dtype: Any) -> Matrix:
     """A sparse array with sorted, unique, 32-bit indices if they fit; the caller's is kept."""
     kind = sparse.csr_array if X.format == "csr" else sparse.csc_array
     index_type = np.int32 if max(X.nnz, *X.shape) < 2**31 else np.int64
     indices, pointers = (np.ascontiguousarray(part, index_type) for part in (X.indices, X.indptr))
-    X = kind((np.ascontiguousarray(X.data), indices, pointers), shape=X.shape)
+    values = np.ascontiguousarray(X.data, dtype)  # SciPy's `astype` would sort the indices first
+    X = kind((values, indices, pointers), shape=X.shape)
     X.has_canonical_format = _is_rising_within_rows(X.indices, X.indptr)
     if not X.has_canonical_format:
         # Transposing twice sorts by counting, which is faster while the matrix fits in the cache.

@@ -20,3 +20,9 @@ def test_sparse_rows_come_back_sorted_and_summed_whatever_scipy_remembers(column
 
 def test_a_sparse_matrix_may_store_nothing():
     assert as_matrix("test", sparse.csc_array((2, 3)), sparse_format="csc").shape == (2, 3)
+
+
+def test_sparse_integers_are_summed_as_floats_and_the_callers_stay_as_they_are():
+    X = sparse.csr_array((np.array([100, 3, 100], np.int8), [1, 0, 1], [0, 3]), shape=(1, 2))
+    assert_array_equal(as_matrix("test", X, sparse_format="csr").toarray(), [[3, 200]])
+    assert_array_equal(X.indices, [1, 0, 1])
