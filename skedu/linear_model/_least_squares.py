@@ -25,22 +25,18 @@ from skedu._core.targets import check_targets
 from skedu._core.threads import single_threaded_blas
 from skedu._core.weights import check_sample_weight
 from skedu.linear_model._base import BaseLinearRegressor
-from skedu.linear_model._normal_equations import (
-    Problem,
-    Solution,
-    is_large_and_sparse,
-    solve_iteratively,
-    solve_tall,
-    solve_wide,
-)
+from skedu.linear_model._normal_equations import Problem, Solution, solve_tall, solve_wide
 from skedu.linear_model._orthogonal import solve_orthogonally
 from skedu.linear_model._scaling import rough_moments
+from skedu.linear_model._sparse_least_squares import is_large_and_sparse, solve_iteratively
 from skedu.linear_model._used_columns import UsedColumns
 
 _DIRECT = ("cholesky", "normal", "qr", "svd")
 _ITERATIVE = ("lsqr", "sparse_cg", "sag", "saga", "lbfgs")
 #: How many digits the normal equations must keep. Of 16, they lose those of the condition number.
 _USUAL_DIGITS, _DIGITS = 9, {"normal": 2, "svd": 12}
+#: The most numbers in the dense table of a direct solver that stands in for conjugate gradients.
+_LARGEST_TABLE = 2**25
 
 
 class BaseLeastSquares(MultiOutputMixin, BaseLinearRegressor):
@@ -101,9 +97,11 @@ class BaseLeastSquares(MultiOutputMixin, BaseLinearRegressor):
         is_direct = self.positive or self.solver in _DIRECT
         if not is_direct and is_large_and_sparse(problem.X):
             solution = solve_iteratively(problem, tol, max_iter)
-            if not solution.converged:
-                self._warn_not_converged("Try solver='qr'.")
-            return solution, "sparse_cg"
+            if solution.converged:
+                return solution, "sparse_cg"
+            if max_iter or min(problem.X.shape) * problem.X.shape[1] > _LARGEST_TABLE:
+                self._warn_not_converged("Scale the columns, or try solver='qr'.")
+                return solution, "sparse_cg"
         if self.solver != "qr" and (found := self._try_normal(problem, rank_tol)):
             return found, "cholesky"
         require_finite(self, problem.X)
@@ -243,10 +241,12 @@ class Ridge(BaseLeastSquares):
     copy_X : bool, default=True
         Has no effect: X is never written to.
     max_iter : int, default=None
-        The most steps of conjugate gradients; `None` means ten for each column.
+        The most steps of conjugate gradients; `None` means ten for each column, after which a
+        direct solver takes over if it fits in memory.
     tol : float, default=1e-4
         Conjugate gradients stop at this relative residual, or under a slight penalty at one up to
-        1,000 times lower, so that the weights are about that accurate.
+        1,000 times lower, so that the weights are about that accurate. The objective must also be
+        within this share of its minimum.
     solver : str, default="auto"
         ``"auto"``, ``"normal"`` or ``"qr"``, as in `LinearRegression`. Of scikit-learn's names,
         ``"cholesky"`` runs ``"auto"`` without conjugate gradients; so does ``"svd"``, but it turns

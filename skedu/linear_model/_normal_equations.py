@@ -1,18 +1,16 @@
 """Least squares by the normal equations, ``(X'X + alpha I) w = X'y``.
 
-They are the fastest way, but square the condition number. So each direct solver here returns
-None where too few digits would be left, and `_orthogonal` takes over.
+They are the fastest way, but square the condition number. So each solver here returns None
+where too few digits would be left, and `_orthogonal` takes over.
 """
 
 import functools
-import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg, sparse
-from scipy.linalg.blas import daxpy
+from scipy import linalg
 
 from skedu._core.features import Matrix
 from skedu._core.moments import Moments
@@ -21,18 +19,12 @@ from skedu.linear_model._blocks import (
     add_up,
     cholesky,
     cholesky_solve,
-    cut_into_blocks,
     gram_blocks,
-    gram_product,
-    n_pairs,
     patiently,
-    sparse_gram,
     take_rows,
 )
-from skedu.linear_model._scaling import Scaling, is_far_from_zero
+from skedu.linear_model._scaling import Scaling
 
-#: Conjugate gradients leave columns within this factor of the typical size as they are.
-_COMPARABLE_SIZE = 30.0
 _MOST_EXCHANGES = 20
 
 
@@ -57,10 +49,14 @@ class Problem:
     def _is_weighted(self) -> bool:
         return bool((self.weight != 1).any())
 
+    @property
+    def penalty_size(self) -> float:
+        """The size of a column that adds as much to the diagonal as the penalty does."""
+        return float(np.sqrt(self.alpha) / np.sqrt(self.weight.sum()))
+
     def standard_units(self) -> Scaling:
         """Units in which the normal equations have a diagonal of about the total weight."""
-        floor = np.sqrt(self.alpha) / np.sqrt(self.weight.sum())
-        return Scaling.of(self.moments, centred=self.fit_intercept, floor=floor)
+        return Scaling.of(self.moments, centred=self.fit_intercept, floor=self.penalty_size)
 
     def table(self, rows: slice, scaling: Scaling) -> np.ndarray:
         """Rows of ``[X, 1, Y]``, times the roots of their weights; 0 for 1 without intercept."""
@@ -196,82 +192,3 @@ def _solve_if_safe(
         with np.errstate(over="ignore"):
             solution = cholesky_solve(factor, right / root[:, None]) / root[:, None]
     return (solution, factor * root) if np.isfinite(solution).all() else None
-
-
-def solve_iteratively(problem: Problem, tol: float, max_iter: int | None) -> Solution:
-    """Conjugate gradients, which need only products with X and so keep it sparse."""
-    weight, scaling = problem.weight, _comparable_units(problem)
-    A = scaling.apply(problem.X)[0]
-    parts, penalty = cut_into_blocks(A), (np.sqrt(problem.alpha) / scaling.scale) ** 2
-    transposed = A.T
-    totals = (transposed @ weight) * problem.fit_intercept
-    means = totals / weight.sum()
-    # With few columns and short rows, as after one-hot encoding, A'A is quicker to read than A.
-    gram = sparse_gram(A, weight) if A.shape[1] ** 2 + n_pairs(A) / 40 < 3 * A.size else None
-
-    def times_system(v: np.ndarray) -> np.ndarray:
-        product = gram_product(parts, weight, v[None])[0] if gram is None else gram @ v
-        product = daxpy(totals, product, a=-(means @ v))
-        return product + penalty * v if problem.alpha else product
-
-    with single_threaded_blas():
-        found = [
-            _conjugate_gradients(times_system, transposed @ (weight * y), penalty, tol, max_iter)
-            for y in problem.Y.T
-        ]
-    weights, n_iter, converged = map(np.array, zip(*found, strict=True))
-    return Solution(
-        *scaling.to_model(weights, -weights @ means), n_iter=n_iter, converged=all(converged)
-    )
-
-
-def _conjugate_gradients(
-    times_system: Callable[[np.ndarray], np.ndarray],
-    right: np.ndarray,
-    penalty: np.ndarray,
-    tol: float,
-    max_iter: int | None,
-) -> tuple[np.ndarray, int, bool]:
-    """The w that `times_system` turns into `right`, the number of steps, and whether it converged.
-
-    Where only the penalty holds a weight, it errs by the residual over the penalty. So the
-    residual must be small beside the penalty's pull too, though not beyond three more digits.
-    """
-    w, residual, search = np.zeros(len(right)), right.copy(), right.copy()
-    error = first_error = residual @ residual
-    least_share = 1e-6 if penalty.any() else 1.0
-    for n_steps in itertools.count():
-        if error <= tol**2 * first_error:
-            pull = penalty * w
-            if error <= tol**2 * max(10 * (pull @ pull), least_share * first_error):
-                return w, n_steps, True
-        bent = times_system(search)
-        if n_steps == (max_iter or 10 * len(w)) or not (curvature := search @ bent) > 0:
-            break
-        w = daxpy(search, w, a=error / curvature)  # w + a * search, in one pass and in place
-        residual = daxpy(bent, residual, a=-error / curvature)
-        error, earlier = residual @ residual, error
-        search = residual + error / earlier * search
-    return w, n_steps, bool(error <= tol**2 * first_error)
-
-
-def _comparable_units(problem: Problem) -> Scaling:
-    """One unit for all columns, so that the smallest solution is found, but for outlandish ones.
-
-    A firm penalty singles that solution out by itself. Shrinking the large columns, such as
-    frequent words, then saves steps.
-    """
-    standard = problem.standard_units()
-    typical = standard.typical_scale
-    if np.sqrt(problem.alpha) / np.sqrt(problem.weight.sum()) > typical / 10:
-        units = Scaling.of(problem.moments, centred=problem.fit_intercept, floor=2 * typical)
-    else:
-        units = standard.evened(_COMPARABLE_SIZE)
-    # Centring would fill in the zeros, and `times_system` allows for moderate means without it.
-    return units._replace(centre=units.centre * is_far_from_zero(problem.moments))
-
-
-def is_large_and_sparse(X: Matrix) -> bool:
-    """Whether treating X as dense would cost more than a few hundred sparse products."""
-    dense_work = X.shape[0] * X.shape[1] * (min(X.shape) + 100)
-    return sparse.issparse(X) and dense_work > max(5000 * X.nnz, 1e8)

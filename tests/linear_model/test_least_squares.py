@@ -212,3 +212,19 @@ def test_conjugate_gradients_find_the_weights_of_rare_words(alpha):
     model, exact = Ridge(alpha).fit(X, y), reference.Ridge(alpha).fit(X.toarray(), y).coef_
     assert model.solver_ == "sparse_cg"
     assert np.linalg.norm(model.coef_ - exact) < 5e-4 * np.linalg.norm(exact)
+
+
+@pytest.mark.parametrize("alpha", [0, 1e-6, 1e-3])
+@pytest.mark.parametrize("shape", [(900, 400), (350, 800)])
+def test_sparse_columns_that_span_six_decades_reach_the_optimum(shape, alpha):
+    rng = np.random.default_rng(0)
+    unit = 10 ** rng.uniform(-3, 3, shape[1])
+    X = (sparse.random_array(shape, density=0.015, rng=rng) * unit).tocsr()
+    y = X @ rng.normal(size=shape[1]) + 0.01 * rng.normal(size=shape[0])
+    model = (Ridge(alpha) if alpha else LinearRegression()).fit(X, y)
+
+    A = np.vstack([X.toarray() - X.mean(axis=0), np.sqrt(alpha) * np.eye(shape[1])])
+    target = np.r_[y - y.mean(), np.zeros(shape[1])]
+    exact = np.linalg.lstsq(A / unit, target)[0] / unit
+    found, least = (np.sum((A @ w - target) ** 2) for w in (model.coef_, exact))
+    assert found <= least * (1 + 1e-4) + 1e-13 * (target @ target)
