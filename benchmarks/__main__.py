@@ -56,9 +56,8 @@ def report(result: dict[str, Any]) -> None:
             )
     for peer, ratio in result["ratios"].items():
         print(f"  {ratio:.2f}x {peer} (target {result['targets'][peer]}x)")
-    print(
-        "  " + ("MISSED: " + "; ".join(result["misses"]) if result["misses"] else "met"), flush=True
-    )
+    misses = [f"  MISSED {kind}: {where}: {figure}" for kind, where, figure in result["misses"]]
+    print("\n".join(misses) or "  met", flush=True)
 
 
 def main() -> None:

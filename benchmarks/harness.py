@@ -6,7 +6,7 @@ import math
 import re
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -86,24 +86,35 @@ def run_row(row: Row, folder: Path | None, seed: int, seconds: float) -> dict[st
         for peer in row.targets
         if (found := [case["ratios"][peer] for case in cases if peer in case["ratios"]])
     }
-    misses = [f"under {row.targets[p]}x {p}" for p in ratios if ratios[p] < row.targets[p]]
-    for case in cases:
-        if case["ratios"].get(SKLEARN, row.floor) < row.floor:
-            misses.append(f"under {row.floor}x {SKLEARN} on {case['name']}")
-        if not case["equal_quality"]:
-            misses.append(f"lower quality on {case['name']}")
-        if case["too_late"]:
-            misses.append(f"over the time limit on {case['name']}")
-        if case["is_fit"] and case["peak_mb"][SKEDU] > case["allowed_mb"] + row.spare_mb:
-            misses.append(f"over the memory limit on {case['name']}")
     return {
         "key": row.key,
         "title": row.title,
         "targets": row.targets,
         "ratios": ratios,
-        "misses": misses,
+        "misses": list(_misses(row, ratios, cases)),
         "cases": cases,
     }
+
+
+def _misses(row: Row, ratios: dict[str, float], cases: list[Any]) -> Iterator[tuple[str, str, str]]:
+    """What falls short ("speed", "quality" or "memory"), where, and by how much."""
+    for peer, ratio in ratios.items():
+        if ratio < row.targets[peer]:
+            yield (
+                "speed",
+                f"{row.title}: the mean",
+                f"{ratio:.2f}x {peer}, target {row.targets[peer]}x",
+            )
+    for case in cases:
+        name, quality, peak = case["name"], case["quality"], case["peak_mb"][SKEDU]
+        if case["ratios"].get(SKLEARN, row.floor) < row.floor:
+            yield "speed", name, f"{case['ratios'][SKLEARN]:.2f}x {SKLEARN}, floor {row.floor:g}x"
+        if case["too_late"]:
+            yield "speed", name, "over the time limit"
+        if not case["equal_quality"]:
+            yield "quality", name, f"{quality[SKEDU]:.4g} against {max(quality.values()):.4g}"
+        if case["is_fit"] and peak > case["allowed_mb"] + row.spare_mb:
+            yield "memory", name, f"{peak:.0f} MB, limit {case['allowed_mb']:.0f} MB"
 
 
 def run_case(case: Case, data: Split, seconds: float) -> dict[str, Any]:

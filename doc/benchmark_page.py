@@ -1,6 +1,7 @@
 """The ``benchmark-results`` directive: the benchmark page's tables and chart."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 from docutils import nodes
@@ -37,22 +38,20 @@ def summary(results):
             for peer, ratio in row["ratios"].items()
         )
 
+    def missed(row):
+        return ", ".join(f"**{kind}**" for kind in sorted({kind for kind, *_ in row["misses"]}))
+
     return table(
-        ["Work", "skedu's speed", "Verdict"],
-        [
-            [
-                row["title"],
-                against(row) or "see the cases",
-                "**missed**" if row["misses"] else "met",
-            ]
-            for row in results
-        ],
+        ["Work", "skedu's speed", "Missed"],
+        [[row["title"], against(row) or "see the cases", missed(row)] for row in results],
     )
 
 
-def misses(results):
-    found = [f"- {row['title']}: {'; '.join(row['misses'])}." for row in results if row["misses"]]
-    return [*(found or ["None."]), ""]
+def misses(results, kind):
+    found = [
+        [row["key"], *miss[1:]] for row in results for miss in row["misses"] if miss[0] == kind
+    ]
+    return table(["Row", "Case", "Measured"], found) if found else ["None.", ""]
 
 
 def cases(results):
@@ -126,7 +125,8 @@ class BenchmarkResults(SphinxDirective):
             path.parent.mkdir(exist_ok=True)
             draw_chart(results, path)
             return [nodes.image(uri="/_build/benchmarks.png", alt="Speed ratios of every case")]
-        parts = {"summary": summary, "misses": misses, "cases": cases, "machine": machine}
+        parts = {"summary": summary, "cases": cases, "machine": machine}
+        parts |= {f"missed-{k}": partial(misses, kind=k) for k in ("speed", "memory", "quality")}
         return self.parse_text_to_nodes("\n".join(parts[part](results)))
 
 
