@@ -24,6 +24,7 @@ from skedu._core.threads import single_threaded_blas
 from skedu._core.weights import check_sample_weight, class_weights
 from skedu.activations import softmax
 from skedu.linear_model._base import BaseLinearClassifier, split_penalty
+from skedu.linear_model._far_values import safe_tolerance
 from skedu.linear_model._gradient_descent import GradientDescent
 from skedu.linear_model._newton import Newton
 from skedu.linear_model._objective import Design, Objective, SoftmaxObjective
@@ -295,7 +296,8 @@ class LogisticRegression(BaseLinearClassifier, IterativeEstimator):
             V = objective.without_drift(V)
         if self.solver == "gd":
             return GradientDescent(objective, V, self.tol, self.eta0)
-        return (Newton if is_warm else Newton.from_sample)(objective, V, self.tol / 100)
+        tol = safe_tolerance(design, self.tol / 100)
+        return (Newton if is_warm else Newton.from_sample)(objective, V, tol)
 
     def predict_proba(self, X: ArrayLike) -> np.ndarray:
         """Estimate the probability of each class.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skedu._core.features import as_dense
+from skedu.linear_model._far_values import safe_tolerance
 from skedu.linear_model._newton import Newton
 from skedu.linear_model._objective import Design, Objective
 from skedu.losses import SquaredHinge
@@ -71,9 +71,7 @@ class PrimalSquaredHinge:
     def __init__(self, design: Design, y: np.ndarray, share: np.ndarray, tol: float) -> None:
         self.design = design
         objective = Objective(design, y, share, SquaredHinge())
-        if _has_outlier(design, share):
-            # Its part of H lingers after it has left the margin, and hides what is left to gain.
-            tol = min(tol, 1e-14)
+        tol = safe_tolerance(design, tol)
         self._newton = Newton.from_sample(objective, np.zeros((1, design.A.shape[1])), tol)
         self._easing = _Easing(self._newton)
         self.done = self.converged = False
@@ -84,16 +82,6 @@ class PrimalSquaredHinge:
         self._easing.step()
         self.V, self.value = newton.point.V, newton.point.value - self._easing.excess()
         self.done, self.converged = newton.done, newton.converged
-
-
-def _has_outlier(design: Design, share: np.ndarray) -> bool:
-    """Whether the largest value of the heaviest row outweighs a whole column of usual values."""
-    A, i = design.A, (share * design.row_sizes).argmax()
-    squares = np.square(as_dense(A[i : i + 1])[0])
-    j = squares.argmax()
-    sample = np.square(as_dense(A[:: len(share) // 50 + 1, j : j + 1]))
-    usual = np.sort(sample[sample > 0])
-    return bool(len(usual) and share[i] * squares[j] > 10 * share.sum() * usual[len(usual) // 2])
 
 
 class _RoundedHinge(HingeObjective):

@@ -233,3 +233,18 @@ def test_warm_start_and_sparsify():
     assert model.fit(X, y).n_iter_ == 1
     with pytest.raises(ValueError, match="warm_start"):
         model.fit(X[:, :2], y)
+
+
+@pytest.mark.parametrize("share", [0, 0.01, 0.3, 0.7])
+@pytest.mark.parametrize("code", [1e4, 1e6, 1e9])
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_a_code_for_unknown_does_not_hide_the_rest_of_its_column(share, code, form):
+    """The coded rows are all of the class that the column points to, and so cost nothing."""
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(2000, 40)) * (rng.random((2000, 40)) < 0.2)
+    y = 3 * X[:, 0] + rng.normal(size=2000) > 0
+    coded = rng.random(2000) < share
+    coded[0] = True
+    X[coded, 0], y[coded] = code, True
+    expected = reference.LogisticRegression(tol=1e-10).fit(X[~coded], y[~coded])
+    assert_allclose(LogisticRegression().fit(form(X), y).coef_, expected.coef_, atol=0.01)
