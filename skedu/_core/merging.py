@@ -113,7 +113,8 @@ def _sort_runs(
             start = stop
             continue
 
-        # Split into the rows below, at and above a pivot. Scattering it keeps sorted input quick.
+        # Split into the rows below, at and above a pivot. A hashed place for it keeps sorted
+        # input quick.
         pivot = keys[start + ((start * 7919 + stop * 104729) % 2**16 * (stop - start) >> 16)]
         low = _move_to_front(keys, rows, start, stop, below=pivot, equal=np.nan)
         high = _move_to_front(keys, rows, low, stop, below=pivot, equal=pivot)

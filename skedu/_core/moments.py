@@ -13,6 +13,9 @@ from skedu._core.threads import blocks, map_in_threads
 _ROUNDING = 4 * np.finfo(np.float64).eps
 #: Squares of numbers outside this range overflow or lose digits.
 _SAFE_TO_SQUARE = (1e-120, 1e120)
+_TINY = np.finfo(np.float64).tiny
+#: A mean that lies more deviations than this from the origin costs the variance three digits.
+_FAR = 30
 _VALUES_PER_BLOCK = 2**20
 
 
@@ -48,10 +51,9 @@ def moments_and_density(X: Matrix, weight: np.ndarray | None = None) -> tuple[Mo
     # Sums of distances from a typical row do not cancel, however far from 0 the data lie.
     origin = np.zeros(X.shape[1]) if sparse.issparse(X) else X[share.argmax()].astype(np.float64)
     unit = np.ones(len(origin))
-    (mean, std, density, reach), is_unsafe, is_far = _moments_about(X, share, origin, unit)
+    (mean, std, density, safe_unit), is_unsafe, is_far = _moments_about(X, share, origin, unit)
     if is_unsafe:
-        extreme = (reach > 0) & ((reach < _SAFE_TO_SQUARE[0]) | (reach > _SAFE_TO_SQUARE[1]))
-        unit[extreme] = np.maximum(reach[extreme], np.finfo(np.float64).tiny)
+        unit = safe_unit
         (mean, std, *_), _, is_far = _moments_about(X, share, origin, unit)
     if is_far:  # the origin was not typical after all
         mean, std, *_ = _moments_about(X, share, mean, unit)[0]
@@ -89,19 +91,21 @@ def _moments_about(
 
 @jit(borrows=True)
 def _conclude(means: np.ndarray, origin: np.ndarray, unit: np.ndarray) -> tuple[bool, bool]:
-    """Replace the four means of each column by its mean, deviation, density and mean distance.
+    """Replace each column's four means by its mean, deviation, density and a safe unit.
 
     Say whether some column was unsafe to square, and whether one lay far from its origin.
     """
     is_unsafe = is_far = False
     for j in range(len(origin)):
-        shift, square, reach, density = means[0, j], means[1, j], means[2, j], means[3, j]
+        shift, square, distance, density = means[0, j], means[1, j], means[2, j], means[3, j]
         mean = origin[j] + unit[j] * shift
         std = unit[j] * np.sqrt(np.maximum(square - shift * shift, 0.0))
-        is_unsafe |= (reach > 0) & ((reach < _SAFE_TO_SQUARE[0]) | (reach > _SAFE_TO_SQUARE[1]))
-        is_far |= abs(mean - origin[j]) > 30 * std
+        is_extreme = (distance > 0) & (distance < _SAFE_TO_SQUARE[0])
+        is_extreme |= distance > _SAFE_TO_SQUARE[1]
+        is_unsafe |= is_extreme
+        is_far |= abs(mean - origin[j]) > _FAR * std
         means[0, j], means[1, j] = mean, 0.0 if std <= _ROUNDING * abs(mean) else std
-        means[2, j], means[3, j] = density, reach
+        means[2, j], means[3, j] = density, max(distance, _TINY) if is_extreme else 1.0
     return is_unsafe, is_far
 
 
@@ -109,6 +113,7 @@ def _conclude(means: np.ndarray, origin: np.ndarray, unit: np.ndarray) -> tuple[
 def _add_dense(
     X: np.ndarray, weight: np.ndarray, origin: np.ndarray, per_unit: np.ndarray, sums: np.ndarray
 ) -> None:
+    """Add up each column's distances, their squares, their sizes, and the weight off 0."""
     for i in range(X.shape[0]):
         w = weight[i]
         if w > 0:

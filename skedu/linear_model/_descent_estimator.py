@@ -15,16 +15,16 @@ from skedu._core.threads import single_threaded_blas
 from skedu._core.weights import as_draws
 from skedu.linear_model._base import BaseSparsifiable, split_penalty
 from skedu.linear_model._descent import Descent
-from skedu.linear_model._preconditioning import (
+from skedu.linear_model._rows import first_state
+from skedu.linear_model._scores import best_class
+from skedu.linear_model._stopping import STEPS_TO_JUDGE, Referee, passes_to_judge
+from skedu.linear_model._terrain import (
     UNBOUNDED,
     Settings,
     Terrain,
     as_given,
-    preconditioned,
+    suited_to_data,
 )
-from skedu.linear_model._rows import first_state
-from skedu.linear_model._scores import best_class
-from skedu.linear_model._stopping import STEPS_TO_JUDGE, Referee, passes_to_judge
 from skedu.linear_model._updates import Rule, table_of_facts
 from skedu.linear_model._used_columns import UsedColumns
 from skedu.linear_model._visits import Task, Visits, plan_visits
@@ -233,7 +233,7 @@ class BaseDescent(BaseSparsifiable, IterativeEstimator):
             is_constant=self.learning_rate == "constant",
             is_perceptron=self._is_perceptron,
         )
-        return preconditioned(task, visits, settings, seen=self._so_far)
+        return suited_to_data(task, visits, settings, seen=self._so_far)
 
     def _rule(self, terrain: Terrain, is_brisk: bool) -> Rule:
         pace, power = self._decay(terrain, is_brisk)

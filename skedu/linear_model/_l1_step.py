@@ -21,7 +21,7 @@ _FEW_WEIGHTS, _QUICK_SWEEPS = 300, 8
 _MOST_ROUNDS = 30
 _MOST_SWEEPS = 200
 #: Stepping past each weight's own optimum ("over-relaxation") saves about a third of the sweeps.
-_OVERSHOOT = 1.3
+_RELAXATION = 1.3
 
 
 class L1Step:
@@ -134,9 +134,9 @@ def _solve_on_support(H: np.ndarray, l1: np.ndarray, v: np.ndarray, gradient: np
         downhill = -gradient[free] - l1[free] * np.sign(start)
         step = cholesky_solve(factor, downhill)
         crosses = (l1[free] > 0) & (np.sign(start + step) != np.sign(start))
-        reach = np.divide(-start, step, out=np.ones(len(free)), where=crosses)
-        length = reach.min()
-        v[free] = np.where(crosses & (reach == length), 0.0, start + length * step)
+        until_zero = np.divide(-start, step, out=np.ones(len(free)), where=crosses)
+        length = until_zero.min()
+        v[free] = np.where(crosses & (until_zero == length), 0.0, start + length * step)
         gradient += (v[free] - start) @ rows
         gain += length * (1 - length / 2) * (downhill @ step)
         if length == 1:
@@ -204,8 +204,8 @@ def _sweep_columns(
         mean = overlap * per_total
         slope += overlap * shift
         curvature = max(curvature - overlap * mean, 1e-10 * curvature)
-        reach = _OVERSHOOT / curvature
-        best = soft_threshold(v[j] - reach * slope, reach * l1[j])
+        rate = _RELAXATION / curvature
+        best = soft_threshold(v[j] - rate * slope, rate * l1[j])
         move, v[j] = best - v[j], best
         if move:
             gain += 0.5 * curvature * move * move

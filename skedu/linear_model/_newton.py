@@ -15,7 +15,9 @@ from skedu.linear_model._objective import Objective, Point, work_of_gram
 _LARGEST_HESSIAN = 2**23
 #: The same for one that spans all classes, which a Hessian for each can stand in for.
 _LARGEST_JOINT_HESSIAN = 2**16
+#: The most products with H for one step.
 _MOST_PRODUCTS = 500
+#: The most line searches that may find nothing lower.
 _MOST_FAILURES = 10
 #: A search that has factorised H more often than this is slow.
 _USUAL_FACTORS = 8
@@ -149,10 +151,12 @@ class SmoothStep:
         self._n_products = self._n_factors = 0
         #: The gain of the last step, if its factor may be good for another.
         self._gain = 0.0
+        #: The share of the objective that the last step promised to gain.
         self._progress = 1.0
 
         width, n_outputs = objective.A.shape[1], objective.n_outputs
         room = max(_LARGEST_JOINT_HESSIAN, objective.A.size // 8)  # forming it takes several copies
+        #: Whether one factor covers all outputs, and so solves the step exactly.
         self._is_whole = n_outputs == 1 or (n_outputs * width) ** 2 <= room
         fits = n_outputs * width**2 <= max(_LARGEST_HESSIAN, 2 * objective.A.size)
         self._price = self._price_of_factor() if fits else np.inf

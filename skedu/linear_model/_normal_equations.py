@@ -25,6 +25,7 @@ from skedu.linear_model._blocks import (
 )
 from skedu.linear_model._scaling import Scaling
 
+#: A search for positive weights that takes more rounds than this is taken to cycle.
 _MOST_EXCHANGES = 20
 
 
@@ -87,12 +88,12 @@ def solve_tall(problem: Problem, smallest_rcond: float, positive: bool = False) 
     """Form the normal equations in one pass over X, and solve them by Cholesky's method."""
     (n_rows, d), scaling = problem.X.shape, problem.standard_units()
     width = d + 1 + problem.Y.shape[1]
+    # Y'Y is not needed, but a symmetric product takes half the time of another.
     height = width if width < 2 * (d + 1) else d + 1
 
     def products_of(rows: slice) -> np.ndarray:
         with np.errstate(over="ignore", invalid="ignore"):
             table = problem.table(rows, scaling)
-            # Y'Y is not needed, but a symmetric product takes half the time of another.
             return table[:, :height].T @ table
 
     with np.errstate(over="ignore", invalid="ignore"):

@@ -16,6 +16,8 @@ from skedu._core.threads import blocks, map_in_threads
 
 #: A mean below this many deviations does no harm, and leaving it keeps sparse columns sparse.
 _HARMLESS_MEAN = 0.45
+#: The same for a solver that allows for means itself.
+_TOLERABLE_MEAN = 2
 _ROWS_IN_SAMPLE = 1000
 _VALUES_PER_BLOCK = 2**19
 
@@ -136,7 +138,7 @@ def _choose_units(
 
 def is_far_from_zero(moments: Moments) -> np.ndarray:
     """The columns to centre for a solver that allows for means itself, and keeps the zeros."""
-    return np.abs(moments.mean) > 2 * moments.std
+    return np.abs(moments.mean) > _TOLERABLE_MEAN * moments.std
 
 
 def rough_moments(X: Matrix, weight: np.ndarray) -> Moments:

@@ -33,7 +33,7 @@ class Rule(NamedTuple):
     #: An L2 penalty that is the same for all columns, and one for each.
     l2: float
     column_l2: np.ndarray
-    #: The latter is applied once the rates add up to this.
+    #: `column_l2` is applied once the rates add up to this.
     settle_after: float
     #: The target of the rows outside an output's class, against 1 for those in it.
     negative: float

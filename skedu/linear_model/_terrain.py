@@ -63,7 +63,7 @@ def as_given(task: Task, rate: float, l2: float) -> Terrain:
     return Terrain(A, is_finite, scaling, rate, np.inf, 0.0, l2, np.zeros(A.shape[1]), np.inf)
 
 
-def preconditioned(task: Task, visits: Visits, settings: Settings, seen: dict[str, Any]) -> Terrain:
+def suited_to_data(task: Task, visits: Visits, settings: Settings, seen: dict[str, Any]) -> Terrain:
     """Standard units, and a rate that cannot diverge. `seen` sums up earlier chunks of rows."""
     moments, density = _pooled(seen, "column_statistics", task.X, visits.draws)
     guess, reach = _guess_and_reach(task, visits, settings, seen)
