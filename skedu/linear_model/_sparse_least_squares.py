@@ -19,6 +19,8 @@ from skedu.linear_model._scaling import Scaling, is_far_from_zero
 _COMPARABLE_SIZE = 30.0
 #: Below this share of their first values, the objective and the residual are rounding error.
 _ROUNDING = 1e-14
+#: An objective that falls by less than this share has levelled off, whatever the tolerance.
+_LEVEL = 1e-6
 
 
 def is_large_and_sparse(X: Matrix) -> bool:
@@ -85,8 +87,9 @@ def _conjugate_gradients(
         if penalty.all():  # the objective curves at least as much as its penalty does
             with np.errstate(over="ignore"):
                 return bool(residual @ (residual / penalty) <= tol * objective)
-        lately = sum(gains[len(gains) - len(gains) // 5 :])  # no bound, but a guess
-        return bool(lately <= tol * max(objective, 0) + _ROUNDING * first_objective)
+        # Without that bound, the last tenth of the steps has to stand for those to come.
+        lately = sum(gains[len(gains) - len(gains) // 10 :])
+        return bool(lately <= max(tol, _LEVEL) * max(objective, 0) + _ROUNDING * first_objective)
 
     while not has_converged():
         if len(gains) == most_steps:
