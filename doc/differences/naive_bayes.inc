@@ -15,3 +15,4 @@ Naive Bayes
   impossible in every class gets the prior. No probability is NaN.
 - `BernoulliNB(binarize=None)` refuses training values outside 0 to 1.
 - Fitted arrays and probabilities are float64 for any input, and every model has `class_log_prior_`.
+- `feature_log_prob_` is computed from the counts, and cannot be set.

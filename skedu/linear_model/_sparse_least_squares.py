@@ -21,6 +21,8 @@ _COMPARABLE_SIZE = 30.0
 _ROUNDING = 1e-14
 #: An objective that falls by less than this share has levelled off, whatever the tolerance.
 _LEVEL = 1e-6
+#: A column counts as almost constant if its mean is this many deviations.
+_ALMOST_CONSTANT = 1e3
 
 
 def is_large_and_sparse(X: Matrix) -> bool:
@@ -52,9 +54,15 @@ def solve_iteratively(problem: Problem, tol: float, max_iter: int | None) -> Sol
 
     with single_threaded_blas():
         weights, n_iter, converged = map(np.array, zip(*map(solve, problem.Y.T), strict=True))
-    return Solution(
-        *scaling.to_model(weights, -weights @ means), n_iter=n_iter, converged=all(converged)
-    )
+    is_sure = all(converged) and not _may_hide_a_gain(problem)
+    return Solution(*scaling.to_model(weights, -weights @ means), n_iter=n_iter, converged=is_sure)
+
+
+def _may_hide_a_gain(problem: Problem) -> bool:
+    """Uncentred, two almost constant columns differ too little to show in the residual."""
+    mean, std = problem.moments
+    n_constant = np.count_nonzero(np.abs(mean) > _ALMOST_CONSTANT * std)
+    return bool(n_constant > 1 and not (problem.fit_intercept or problem.alpha))
 
 
 def _conjugate_gradients(

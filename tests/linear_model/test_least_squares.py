@@ -228,3 +228,14 @@ def test_sparse_columns_that_span_six_decades_reach_the_optimum(shape, alpha):
     exact = np.linalg.lstsq(A / unit, target)[0] / unit
     found, least = (np.sum((A @ w - target) ** 2) for w in (model.coef_, exact))
     assert found <= least * (1 + 1e-4) + 1e-13 * (target @ target)
+
+
+@pytest.mark.parametrize("offset", [1e6, 1e8])
+def test_a_sparse_table_with_its_own_constant_beside_a_far_offset(offset):
+    rng = np.random.default_rng(1)
+    words, x = sparse.random_array((3000, 600), density=0.01, rng=rng), rng.normal(size=3000)
+    y = words @ rng.normal(size=600) + 0.03 * x + rng.normal(size=3000) + 5
+    X = sparse.hstack([words, np.c_[np.ones(3000), offset + x]], format="csr")
+    model = LinearRegression(fit_intercept=False).fit(X, y)
+    expected = np.linalg.lstsq(np.c_[words.toarray(), np.ones(3000), x], y)[0]
+    assert_allclose(model.coef_[-1], expected[-1], rtol=1e-4)
