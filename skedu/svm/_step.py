@@ -52,7 +52,8 @@ def improve(problems: list[Subproblem]) -> list[Step]:
     below, above = (beta - lower) / units, (upper - beta) / units
 
     def gain_of(x: Vector) -> Vector:
-        return -block_sums(x * (q + matrices.p_times(x) / 2))
+        with np.errstate(over="ignore"):  # a step to a very far bound gains minus infinity
+            return -block_sums(x * (q + matrices.p_times(x) / 2))
 
     best, best_gain = beta, np.zeros(len(problems))
     point = _start(q, below, above, 2.0, len(problems))
