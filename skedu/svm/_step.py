@@ -52,7 +52,7 @@ def improve(problems: list[Subproblem]) -> list[Step]:
     below, above = (beta - lower) / units, (upper - beta) / units
 
     def gain_of(x: Vector) -> Vector:
-        with np.errstate(over="ignore"):  # a step to a very far bound gains minus infinity
+        with np.errstate(over="ignore", invalid="ignore"):  # rejects a step to a very far bound
             return -block_sums(x * (q + matrices.p_times(x) / 2))
 
     best, best_gain = beta, np.zeros(len(problems))
