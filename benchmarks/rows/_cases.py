@@ -1,13 +1,14 @@
 """Parts for a row's cases: models by name, and calls to time."""
 
+import copy
 import functools
 import importlib
 from dataclasses import replace
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 
-from benchmarks.harness import SKEDU, SKLEARN, Case, fit, predict
+from benchmarks.harness import SKEDU, SKLEARN, Case, fit, held_out_score, predict
 
 INTELEX, LIGHTGBM, XGBOOST = "scikit-learn-intelex", "LightGBM", "XGBoost"
 HISTOGRAM = "HistGradientBoosting"
@@ -87,3 +88,18 @@ def weighted(case):
         model.fit(data.X, data.y, sample_weight=0.5 + np.arange(len(data.y)) % 7 / 4)
 
     return replace(case, label=f"{case.label} with weights", timed=fit_with_weights)
+
+
+def over_seeds(case, n_seeds):
+    """Judge by the mean score of several fits, where one fit's is mostly the luck of its seed."""
+
+    def mean_score(model, data):
+        scores = [held_out_score(model, data)]
+        for seed in range(1, n_seeds):
+            other = clone(model) if hasattr(model, "get_params") else copy.copy(model)
+            other.random_state = seed
+            case.timed(other, data)
+            scores.append(held_out_score(other, data))
+        return np.mean(scores)
+
+    return replace(case, quality=mean_score)

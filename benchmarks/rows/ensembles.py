@@ -20,6 +20,7 @@ from benchmarks.rows._cases import (
     boosters,
     build,
     calling,
+    over_seeds,
 )
 from benchmarks.rows._forms import as_float32, as_frame, changed
 
@@ -120,7 +121,12 @@ OWN_MEMBERS = [
     case("BaggingRegressor", HOUSING, note="on all cores", n_jobs=-1),
     case("BaggingRegressor", regression(10_000, 20), [RIDGE], "of Ridge"),
     case("BaggingRegressor", regression(100_000, 20), [RIDGE], "of Ridge"),
-    case("BaggingClassifier", as_frame(MAGIC), [BAYES], "of half the columns", max_features=0.5),
+    over_seeds(
+        case(
+            "BaggingClassifier", as_frame(MAGIC), [BAYES], "of half the columns", max_features=0.5
+        ),
+        n_seeds=8,
+    ),
     case("AdaBoostClassifier", MAGIC, [BAYES], "of GaussianNB", n_estimators=10),
     case("AdaBoostRegressor", regression(5000, 10)),
     case("VotingClassifier", MAGIC, CLASSIFIERS, voting="soft"),

@@ -1,18 +1,16 @@
 """Neural networks against scikit-learn and PyTorch: the same layers, batches and epochs."""
 
-import copy
-import dataclasses
 from functools import partial
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.datasets import load_digits
 
 from benchmarks.data import Dataset, classification, real, regression, split
-from benchmarks.harness import SKEDU, SKLEARN, Case, Row, held_out_score
+from benchmarks.harness import SKEDU, SKLEARN, Case, Row
 from benchmarks.rows._cases import (
     calling,
     namesakes,
+    over_seeds,
     streaming,
 )
 from benchmarks.rows._forms import as_float32, changed
@@ -97,21 +95,6 @@ def case(name, dataset, epochs):
     if kind == "CNN":
         models[CHANNELS_LAST] = partial(theirs, channels_last=True)
     return Case(f"{name}, {epochs} epochs", dataset, models, tolerance=SEED_NOISE)
-
-
-def over_seeds(case, n_seeds):
-    """Judge by the mean score of several fits, where one fit's is mostly the luck of its seed."""
-
-    def mean_score(model, data):
-        scores = [held_out_score(model, data)]
-        for seed in range(1, n_seeds):
-            other = clone(model) if hasattr(model, "get_params") else copy.copy(model)
-            other.random_state = seed
-            case.timed(other, data)
-            scores.append(held_out_score(other, data))
-        return np.mean(scores)
-
-    return dataclasses.replace(case, quality=mean_score)
 
 
 def mlp(kind, dataset, note="", how=None, **options):
