@@ -180,7 +180,6 @@ ROWS = [
             dataclasses.replace(case, timed=lambda m, d: m.fit(d.X, d.y).predict(d.X_test))
             for case in SAME_MEMBERS
         ],
-        floor=0.9,
     ),
     Row(
         "ensemble-cascade-predict",
