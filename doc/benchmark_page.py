@@ -108,6 +108,7 @@ def draw_chart(results, path):
         if ax.get_xlim()[0] < t < ax.get_xlim()[1]
     ]
     ax.set_xticks(ticks, [f"{tick:g}x" for tick in ticks])
+    ax.tick_params(axis="x", labeltop=True)
     ax.grid(color="0.9")
     ax.set_axisbelow(True)
     figure.savefig(path, dpi=110)
