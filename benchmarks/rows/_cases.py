@@ -37,7 +37,10 @@ def boosters(kind, n_rounds, n_leaves):
     size = {"max_depth": None, "max_leaf_nodes": n_leaves, "min_samples_leaf": 20}
     best_first = {"max_depth": 0, "max_leaves": n_leaves, "grow_policy": "lossguide"}
     rounds = {"max_iter": n_rounds, "early_stopping": False}
-    maker = functools.partial(functools.partial, build)
+
+    def maker(package, path, **options):
+        return functools.partial(build, package, path, **options)
+
     return {
         SKEDU: maker("skedu", f"ensemble.GradientBoosting{kind}", max_bins=255, **common, **size),
         LIGHTGBM: maker("lightgbm", f"LGBM{kind}", num_leaves=n_leaves, verbose=-1, **common),

@@ -149,3 +149,25 @@ def _add_sparse(
                 sums[j, 2] += w * abs(distance)
                 sums[j, 3] += w
     return total
+
+
+@jit(part=True)
+def hypot(a: float, b: float) -> float:
+    """``sqrt(a**2 + b**2)`` for numbers of any size. Unlike NumPy's, it is vectorised."""
+    total = abs(a) + abs(b)
+    unit = 2.0**600 if total > 1e150 else 2.0**-600 if total < 1e-150 else 1.0
+    per_unit = 2.0**-600 if total > 1e150 else 2.0**600 if total < 1e-150 else 1.0
+    return unit * np.sqrt((a * per_unit) ** 2 + (b * per_unit) ** 2)
+
+
+@jit(part=True)
+def pooled(
+    old: float, old_mean: float, old_std: float, new: float, new_mean: float, new_std: float
+) -> tuple[float, float]:
+    """The mean and deviation of two groups together, by the law of total variance.
+
+    `old` and `new` are their shares of the weight.
+    """
+    gap = new_mean - old_mean
+    within = hypot(np.sqrt(old) * old_std, np.sqrt(new) * new_std)
+    return old_mean + new * gap, hypot(within, np.sqrt(old * new) * gap)

@@ -19,6 +19,9 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+#: Up to this many multiplications, OpenBLAS has a faster routine for a matrix product.
+SMALL_PRODUCT = 10**6
+
 
 class _Shared:
     """Process-wide state. A forked child starts afresh, as it inherits no threads."""

@@ -63,6 +63,11 @@ def as_draws(weight: np.ndarray) -> np.ndarray:
     rows of positive weight average 1: weights of 1e-6 or 1e4 then train like weights of 1.
     """
     mean = weight.sum() / np.count_nonzero(weight)
-    if mean < _LARGEST_MEAN_COUNT and (weight == np.floor(weight)).all():
+    if mean < _LARGEST_MEAN_COUNT and are_whole(weight):
         return weight
     return weight / mean
+
+
+def are_whole(weights: np.ndarray) -> bool:
+    """Whether all weights are whole numbers, and so could be counts of rows."""
+    return bool((weights == np.floor(weights)).all())

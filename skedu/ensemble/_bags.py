@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metadata_routing import get_routing_for_object
 
+from skedu._core.weights import are_whole
 from skedu.ensemble._inputs import take_columns, take_rows
 from skedu.ensemble._members import seeded_clone, takes_weights
 from skedu.ensemble._routing import for_rows, is_routing
@@ -30,7 +31,7 @@ class RowDraws:
     def rows(self, seed: int) -> np.ndarray:
         """The caller's rows in that sample, with repeats."""
         weights = self.weights(seed)
-        are_counts = self.bootstrap or _are_whole(self.urn.draws)
+        are_counts = self.bootstrap or are_whole(self.urn.draws)
         return np.repeat(self.urn.rows, (weights if are_counts else weights > 0).astype(np.intp))
 
     def with_two_classes(self, seed: int, codes: np.ndarray) -> int:
@@ -67,14 +68,10 @@ def fit_member(
     ):
         weight = np.bincount(draws.urn.rows, weights, len(y))
         return member.fit(take_columns(X, columns), y, sample_weight=weight, **params)
-    if not _are_whole(weights):
+    if not are_whole(weights):
         raise ValueError(
             f"{type(member).__name__} does not take sample_weight: use bootstrap=True."
         )
     rows = np.repeat(draws.urn.rows, weights.astype(np.intp))
     sample = take_columns(take_rows(X, rows), columns)
     return member.fit(sample, y[rows], **for_rows(params, rows, len(y)))
-
-
-def _are_whole(weights: np.ndarray) -> bool:
-    return bool((weights == np.floor(weights)).all())

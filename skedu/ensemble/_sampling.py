@@ -6,7 +6,7 @@ import numpy as np
 
 from skedu._core.jit import jit
 from skedu._core.merging import MergedRows
-from skedu._core.weights import as_draws
+from skedu._core.weights import are_whole, as_draws
 from skedu.tree._primitives import random_share, unsigned
 
 # Keeps the draws of rows apart from those that a tree makes with the same seed.
@@ -38,7 +38,7 @@ class Urn(NamedTuple):
 
     def without_replacement(self, n_draws: int, seed: int) -> np.ndarray:
         """The weight that each row has in a sample that takes no copy twice."""
-        are_counts = (self.draws == np.floor(self.draws)).all()
+        are_counts = are_whole(self.draws)
         taken = np.empty(len(self.rows))
         _select(self.draws if are_counts else np.ones(len(taken)), n_draws, seed, taken)
         return taken if are_counts else taken * self.draws

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from skedu._core.features import Matrix, as_dense
 from skedu._core.jit import jit
-from skedu._core.moments import Moments, column_moments
+from skedu._core.moments import Moments, column_moments, hypot
 from skedu._core.threads import blocks, map_in_threads
 
 #: A mean below this many deviations does no harm, and leaving it keeps sparse columns sparse.
@@ -106,15 +106,6 @@ class Scaling(NamedTuple):
     def from_model(self, coef: np.ndarray, intercept: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The inverse of `to_model`."""
         return coef * self.scale, intercept + coef @ self.centre
-
-
-@jit(part=True)
-def hypot(a: float, b: float) -> float:
-    """``sqrt(a**2 + b**2)`` for numbers of any size. Unlike NumPy's, it is vectorised."""
-    total = abs(a) + abs(b)
-    unit = 2.0**600 if total > 1e150 else 2.0**-600 if total < 1e-150 else 1.0
-    per_unit = 2.0**-600 if total > 1e150 else 2.0**600 if total < 1e-150 else 1.0
-    return unit * np.sqrt((a * per_unit) ** 2 + (b * per_unit) ** 2)
 
 
 @jit(borrows=True)

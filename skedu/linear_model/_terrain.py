@@ -12,8 +12,8 @@ import numpy as np
 from skedu import losses
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
-from skedu._core.moments import Moments, moments_and_density
-from skedu.linear_model._scaling import Scaling, hypot
+from skedu._core.moments import Moments, hypot, moments_and_density, pooled
+from skedu.linear_model._scaling import Scaling
 from skedu.linear_model._visits import Task, Visits
 
 #: Losses whose slope grows with the error, so that too high a rate makes the weights explode.
@@ -159,10 +159,7 @@ def _pool(
 ) -> None:
     """Mix in the statistics of earlier rows, where `new` and `old` are the shares of the weight."""
     for j in range(len(mean)):
-        gap = mean[j] - old_mean[j]
-        within = hypot(np.sqrt(old) * old_std[j], np.sqrt(new) * std[j])
-        std[j] = hypot(within, np.sqrt(old * new) * gap)
-        mean[j] = old_mean[j] + new * gap
+        mean[j], std[j] = pooled(old, old_mean[j], old_std[j], new, mean[j], std[j])
         density[j] = old * old_density[j] + new * density[j]
 
 

@@ -14,13 +14,12 @@ import functools
 import numpy as np
 
 from skedu._core.jit import jit
-from skedu._core.threads import blocks, map_in_threads
+from skedu._core.threads import SMALL_PRODUCT, blocks, map_in_threads
 from skedu.neighbors._distance import COSINE
 from skedu.neighbors._nearest import Neighbors, no_neighbors
 from skedu.neighbors._scan import MinkowskiScan
 from skedu.neighbors._shortlist import ROWS_PER_GROUP, screen_tiles
 
-_SMALL_PRODUCT = 10**6  # multiplications, up to which OpenBLAS has a faster routine
 _ROWS_PER_RUN = 16  # as many as share a line of the cache in a tile
 _VALUES_PER_CALL = 2**23  # of X, so that a compiled call is short and Ctrl-C works
 _VALUES_PER_FILL = 2**19  # fewer, so that the threads get equal shares
@@ -124,7 +123,7 @@ def _scale_to_one(X: np.ndarray, centre: np.ndarray) -> float:
 def _tile_shape(n_features: int) -> tuple[int, int]:
     """Queries by rows: a small product if one is possible, and otherwise an efficient large one."""
     for n_rows in (256, 128, 64):
-        if 128 * n_rows * (n_features + 1) <= _SMALL_PRODUCT:
+        if 128 * n_rows * (n_features + 1) <= SMALL_PRODUCT:
             return 128, n_rows
     return 256, 512
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skedu._core.holdout import split_for_validation
-from skedu._core.weights import as_draws
+from skedu._core.weights import are_whole, as_draws
 from skedu.neural_network._samples import Change, Samples
 
 
@@ -45,7 +45,7 @@ class Visits(NamedTuple):
         A solver that takes no steps by the row visits each one `once`, with its weight as given.
         """
         weight = data.weight if once else as_draws(data.weight)
-        are_counts = not once and (weight == np.floor(weight)).all()
+        are_counts = not once and are_whole(weight)
         if keep_order:
             rows = np.flatnonzero(weight)
             copies, weight = np.ones(len(rows), np.intp), weight[rows]

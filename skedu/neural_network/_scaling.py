@@ -8,7 +8,7 @@ from scipy import sparse
 
 from skedu._core.features import Matrix, as_dense
 from skedu._core.jit import jit
-from skedu._core.moments import moments_and_density
+from skedu._core.moments import moments_and_density, pooled
 from skedu._core.threads import map_in_threads, row_blocks
 from skedu.neural_network._samples import Samples
 from skedu.neural_network.layers import Dense
@@ -48,19 +48,14 @@ class Summary(NamedTuple):
 
 @jit(borrows=True)
 def _add_to_first(parts: np.ndarray) -> None:
-    """Add a stack of summaries into the first, by the law of total variance.
-
-    `hypot` adds squares without overflow, whatever the size of the numbers.
-    """
+    """Add a stack of summaries into the first."""
     weight, mean, std, filled = parts[0, 0], parts[0, 1], parts[0, 2], parts[0, 3]
     for part in parts[1:]:
         for j in range(len(weight)):
             total = weight[j] + part[0, j]
-            old, new, gap = weight[j] / total, part[0, j] / total, part[1, j] - mean[j]
-            within = np.hypot(np.sqrt(old) * std[j], np.sqrt(new) * part[2, j])
+            old, new = weight[j] / total, part[0, j] / total
             weight[j] = total
-            mean[j] += new * gap
-            std[j] = np.hypot(within, np.sqrt(old * new) * gap)
+            mean[j], std[j] = pooled(old, mean[j], std[j], new, part[1, j], part[2, j])
             filled[j] += new * (part[3, j] - filled[j])
 
 

@@ -5,8 +5,8 @@ import numpy as np
 from skedu._core.features import Matrix
 from skedu._core.jit import jit
 from skedu._core.sparse_product import multiply_csr
+from skedu._core.threads import SMALL_PRODUCT
 
-_SMALL_PRODUCT = 10**6  # multiplications, up to which OpenBLAS has a faster routine
 _ROWS_PER_STRIP = 64
 
 
@@ -15,7 +15,7 @@ def multiply(x: Matrix, weights: np.ndarray, out: np.ndarray) -> None:
     if type(x) is not np.ndarray:
         x = x.tocsr()
         multiply_csr(x.data, x.indices, x.indptr, None, np.ascontiguousarray(weights), out)
-    elif _ROWS_PER_STRIP * weights.size <= _SMALL_PRODUCT < len(x) * weights.size:
+    elif _ROWS_PER_STRIP * weights.size <= SMALL_PRODUCT < len(x) * weights.size:
         # Strips of rows make small products, and one call runs a whole stack of them.
         n_strips = len(x) // _ROWS_PER_STRIP
         end, stack = n_strips * _ROWS_PER_STRIP, (n_strips, _ROWS_PER_STRIP, -1)
